@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.20)
+include(utils/cmake/Toolchain.cmake)
+project(gabbro VERSION 0.1.0 LANGUAGES C CXX)
+include(utils/cmake/Gabbro.cmake)
+
+foreach(folder base runtime lib passes tools test)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

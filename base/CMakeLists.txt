@@ -1,0 +1,1 @@
+add_library(gabbro_base STATIC error.c types.c)

@@ -1,0 +1,92 @@
+// compiler.h: describe a problem and compile it to a code object and a launch plan.
+//
+// Every function may be called from many threads at once, also on the same problem.
+// In the description structs zero means the default, and `struct_size` lets them grow:
+//
+//   GabbroGemm gemm = {sizeof gemm, .a_type = GABBRO_TYPE_F16, .m = 96, .n = 80, .k = 72};
+#ifndef GABBRO_COMPILER_H
+#define GABBRO_COMPILER_H
+
+#include "gabbro/error.h"
+#include "gabbro/plan.h"
+#include "gabbro/types.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// C[g] = A[g] x B[g], over dense row-major buffers. The kernel's arguments are A, B and C, and then
+// M if that is a run-time size. Sums are kept in f32 or i32 and rounded once.
+typedef struct GabbroGemm {
+  size_t struct_size;
+  GabbroType a_type; // Default: f32.
+  GabbroType b_type; // Default: a_type.
+  GabbroType c_type; // Default: i32 for i8 inputs, else the inputs' type if they have the same.
+  int64_t batch;     // G. Default: 1.
+  int64_t m, n, k;
+  bool transpose_a; // A is [G,K,M] instead of [G,M,K].
+  bool transpose_b; // B is [G,N,K] instead of [G,K,N].
+  bool transpose_c; // C is [G,N,M] instead of [G,M,N].
+  bool dynamic_m;   // M is a kernel argument from 1 to `m`, which the tile is chosen for.
+  const char *name; // The kernel's name. Default: "rock_gemm".
+} GabbroGemm;
+
+// Whether to use a hardware feature. ON is refused for a chip that lacks it.
+typedef enum GabbroSwitch {
+  GABBRO_SWITCH_INFER = 0,
+  GABBRO_SWITCH_ON = 1,
+  GABBRO_SWITCH_OFF = 2,
+} GabbroSwitch;
+
+// What is set here overrides what a problem read from MLIR says itself.
+typedef struct GabbroOptions {
+  size_t struct_size;
+  const char *arch;        // A target id: "gfx942", "gfx90a:sramecc+:xnack-".
+  const char *config;      // A configuration string. Default: the cost model's first choice.
+  int compute_units;       // Default: the chip's own count.
+  int chiplets;            // Default: the chip's own count.
+  int code_object_version; // 4, 5 or 6. Default: 5.
+  GabbroSwitch mfma, wmma, dot, direct_to_lds;
+} GabbroOptions;
+
+typedef enum GabbroTextKind {
+  GABBRO_TEXT_MLIR = 0, // The kernel in upstream dialects, before conversion to LLVM.
+  GABBRO_TEXT_LLVM = 1, // Optimised LLVM IR.
+  GABBRO_TEXT_ASSEMBLY = 2,
+} GabbroTextKind;
+
+typedef struct GabbroProblem GabbroProblem;
+typedef struct GabbroKernel GabbroKernel;
+
+bool gabbro_problem_create_gemm(const GabbroGemm *gemm, GabbroProblem **out_problem,
+                                GabbroError *error);
+// From the text of a module with one graph-level kernel. Messages call the text `source_name`.
+bool gabbro_problem_create_mlir(const char *text, size_t size, const char *source_name,
+                                GabbroProblem **out_problem, GabbroError *error);
+void gabbro_problem_destroy(GabbroProblem *problem);
+
+bool gabbro_compile(const GabbroProblem *problem, const GabbroOptions *options,
+                    GabbroKernel **out_kernel, GabbroError *error);
+
+// Compiles as far as `kind` needs. The caller releases `*out_text` with free().
+bool gabbro_compile_to_text(const GabbroProblem *problem, const GabbroOptions *options,
+                            GabbroTextKind kind, char **out_text, GabbroError *error);
+
+// The valid configurations, one a line, in the cost model's order: the first is the default.
+// At most `limit` of them, or all if that is 0. The caller releases `*out_lines` with free().
+bool gabbro_list_configs(const GabbroProblem *problem, const GabbroOptions *options, int limit,
+                         char **out_lines, GabbroError *error);
+
+// The code object and its plan, which live as long as the kernel.
+const void *gabbro_kernel_code(const GabbroKernel *kernel, size_t *out_size);
+const GabbroPlan *gabbro_kernel_plan(const GabbroKernel *kernel);
+void gabbro_kernel_destroy(GabbroKernel *kernel);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,71 @@
+// runtime.h: load a code object on a device and launch it. Usable without the compiler.
+#ifndef GABBRO_RUNTIME_H
+#define GABBRO_RUNTIME_H
+
+#include "gabbro/error.h"
+#include "gabbro/plan.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct GabbroDevice GabbroDevice;
+typedef struct GabbroModule GabbroModule;
+typedef struct GabbroDeviceList GabbroDeviceList;
+
+// Owned by the device or the list that it came from; it may gain fields at its end.
+typedef struct GabbroDeviceInfo {
+  char id[32];    // What gabbro_device_open() takes: "emu", "hip:0".
+  char name[256]; // The product name.
+  char arch[64];  // Its target id; empty for the emulator, which runs any chip that it knows.
+  int compute_units;
+  uint64_t memory_bytes;
+} GabbroDeviceInfo;
+
+// The attached GPUs, then the emulator. A missing driver is not an error: it lists no GPU.
+bool gabbro_device_list_create(GabbroDeviceList **out_list, GabbroError *error);
+int gabbro_device_list_count(const GabbroDeviceList *list);
+const GabbroDeviceInfo *gabbro_device_list_get(const GabbroDeviceList *list, int index);
+void gabbro_device_list_destroy(GabbroDeviceList *list);
+
+// Opens "emu" or "hip[:N]".
+bool gabbro_device_open(const char *id, GabbroDevice **out_device, GabbroError *error);
+// Opens the first attached GPU that can run code built for the target id `arch`, else the emulator.
+bool gabbro_device_open_for(const char *arch, GabbroDevice **out_device, GabbroError *error);
+const GabbroDeviceInfo *gabbro_device_info(const GabbroDevice *device);
+// Unload the device's modules first. NULL is allowed.
+void gabbro_device_close(GabbroDevice *device);
+
+// Device memory, aligned to 256 bytes. The host must not dereference it. Copies and fills are
+// ordered after earlier launches on the default stream and are complete when they return.
+bool gabbro_device_allocate(GabbroDevice *device, size_t bytes, void **out_pointer,
+                            GabbroError *error);
+bool gabbro_device_free(GabbroDevice *device, void *pointer, GabbroError *error);
+bool gabbro_device_write(GabbroDevice *device, void *to, const void *from, size_t bytes,
+                         GabbroError *error);
+bool gabbro_device_read(GabbroDevice *device, void *to, const void *from, size_t bytes,
+                        GabbroError *error);
+bool gabbro_device_fill(GabbroDevice *device, void *to, uint8_t byte, size_t bytes,
+                        GabbroError *error);
+// Waits for every launch, and reports a fault in any of them.
+bool gabbro_device_synchronize(GabbroDevice *device, GabbroError *error);
+
+// Loads a code object, after checking that the device can run it and that it has the plan's kernels
+// with the plan's arguments. The module keeps its own copy of both.
+bool gabbro_module_load(GabbroDevice *device, const void *code, size_t size, const GabbroPlan *plan,
+                        GabbroModule **out_module, GabbroError *error);
+void gabbro_module_unload(GabbroModule *module);
+
+// Checks `values` (one for each argument of the plan), writes the prefills and queues every launch
+// on `stream`: a hipStream_t, or NULL for the default one.
+bool gabbro_module_launch(GabbroModule *module, const GabbroValue *values, int value_count,
+                          void *stream, GabbroError *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
