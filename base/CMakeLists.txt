@@ -1,1 +1,1 @@
-add_library(gabbro_base STATIC error.c types.c)
+add_library(gabbro_base STATIC error.c target_id.c types.c)

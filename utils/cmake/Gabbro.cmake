@@ -20,6 +20,17 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wno-missing-field-initializers>")
 add_link_options(-fuse-ld=lld)
 
+# Only the C is instrumented: the C++ inlines LLVM's allocators, and must agree with the libraries.
+option(GABBRO_SANITIZE "Build the C code with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+if(GABBRO_SANITIZE)
+  set(GABBRO_SANITIZE_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=all)
+  set(CMAKE_C_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer")
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:${GABBRO_SANITIZE_FLAGS}>")
+  add_link_options(${GABBRO_SANITIZE_FLAGS})
+endif()
+
 find_package(Threads REQUIRED)
 add_library(llvm INTERFACE)
 target_link_libraries(llvm INTERFACE ${GABBRO_LLVM_DIR}/lib/libLLVM.so)
+
+find_library(JANSSON_LIBRARY jansson REQUIRED)

@@ -1,0 +1,72 @@
+#include "base/target_id.h"
+
+#include "base/error.h"
+#include "base/util.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *skip_triple(const char *text) {
+  static const char *const prefixes[] = {"amdgcn-amd-amdhsa:", "amdgcn-amd-amdhsa--"};
+  for (int i = 0; i < COUNT_OF(prefixes); i++)
+    if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
+      return text + strlen(prefixes[i]);
+  return text;
+}
+
+static bool spells(const char *text, int length, const char *word) {
+  return strlen(word) == (size_t)length && memcmp(text, word, length) == 0;
+}
+
+static bool parse_feature(const char *text, int length, TargetId *id, GabbroError *error) {
+  bool has_sign = length > 0 && (text[length - 1] == '+' || text[length - 1] == '-');
+  int name_length = length - has_sign;
+  int *setting = spells(text, name_length, "sramecc") ? &id->sramecc
+                 : spells(text, name_length, "xnack") ? &id->xnack
+                                                      : NULL;
+  if (!setting)
+    return fail(error, "unknown feature '%.*s'; the features are sramecc and xnack", name_length,
+                text);
+  if (!has_sign)
+    return fail(error, "feature %.*s needs + or - after it", name_length, text);
+  if (*setting != 0)
+    return fail(error, "feature %.*s is given twice", name_length, text);
+  *setting = text[name_length] == '+' ? 1 : -1;
+  return true;
+}
+
+static bool parse_id(const char *text, TargetId *id, GabbroError *error) {
+  size_t length = strcspn(text, ":");
+  if (length == 0 || length >= sizeof id->chip ||
+      strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-") != length)
+    return fail(error, "expected a chip such as gfx942 or gfx90a:sramecc+:xnack-");
+  memcpy(id->chip, text, length);
+  for (text += length; *text == ':'; text += length) {
+    length = strcspn(++text, ":");
+    if (!parse_feature(text, (int)min64((int64_t)length, TARGET_ID_SIZE), id, error))
+      return false;
+  }
+  return true;
+}
+
+bool target_id_parse(const char *text, TargetId *out, GabbroError *error) {
+  if (!text)
+    return fail(error, "no target id was given");
+  TargetId id = {0};
+  if (!parse_id(skip_triple(text), &id, error))
+    return fail_in(error, "invalid target id '%.100s'", text);
+  *out = id;
+  return true;
+}
+
+void target_id_format(const TargetId *id, char *out, size_t size) {
+  static const char *const sramecc[] = {":sramecc-", "", ":sramecc+"};
+  static const char *const xnack[] = {":xnack-", "", ":xnack+"};
+  snprintf(out, size, "%s%s%s", id->chip, sramecc[id->sramecc + 1], xnack[id->xnack + 1]);
+}
+
+bool target_id_runs_on(const TargetId *code, const TargetId *device) {
+  return strcmp(code->chip, device->chip) == 0 &&
+         (code->sramecc == 0 || code->sramecc == device->sramecc) &&
+         (code->xnack == 0 || code->xnack == device->xnack);
+}

@@ -1,0 +1,30 @@
+// target_id.h: AMD target ids, such as "gfx942" or "gfx90a:sramecc+:xnack-".
+//
+// This is the syntax only: the compiler's table says which chips exist and which features they
+// have.
+#ifndef GABBRO_BASE_TARGET_ID_H
+#define GABBRO_BASE_TARGET_ID_H
+
+#include "gabbro/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { TARGET_ID_SIZE = 64 }; // Holds any formatted target id.
+
+typedef struct {
+  char chip[32];
+  int sramecc, xnack; // +1 on, -1 off, 0 any.
+} TargetId;
+
+// Features may come in any order, and "amdgcn-amd-amdhsa:" or "amdgcn-amd-amdhsa--" may come first.
+bool target_id_parse(const char *text, TargetId *out, GabbroError *error);
+
+// Without a prefix, and with the features in their canonical order.
+void target_id_format(const TargetId *id, char *out, size_t size);
+
+// Whether code built for `code` loads on `device`: the chip is the same, and so is each feature
+// that the code sets.
+bool target_id_runs_on(const TargetId *code, const TargetId *device);
+
+#endif

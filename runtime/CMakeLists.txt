@@ -1,0 +1,5 @@
+file(GLOB parts CONFIGURE_DEPENDS object/CMakeLists.txt emu/CMakeLists.txt)
+foreach(part ${parts})
+  get_filename_component(folder ${part} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

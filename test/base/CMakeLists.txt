@@ -1,0 +1,1 @@
+gabbro_unit_test(target_id_test SOURCES target_id_test.c LIBRARIES gabbro_base)

@@ -1,0 +1,68 @@
+"""lit's configuration. docs/building.md lists the features and substitutions."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import lit.formats
+
+if not hasattr(config, "build_dir"):
+    lit_config.fatal("name the tests under the build folder, as in: lit build/test/tools")
+
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".test", ".mlir", ".py"]
+config.excludes = ["Inputs", "lit.cfg.py", "lit.site.cfg.py", "__pycache__"]
+
+build = Path(config.build_dir)
+llvm = Path(config.llvm_dir)
+programs = [build / "bin", build / "test/bin", llvm / "bin", os.environ["PATH"]]
+config.environment["PATH"] = os.pathsep.join(map(str, programs))
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+config.environment["PYTHONPATH"] = str(Path(config.source_dir) / "test/Inputs")
+# An attached GPU must not change which device a test gets.
+config.environment["HIP_VISIBLE_DEVICES"] = "-1"
+
+
+def has_numpy(python):
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('numpy'))"
+    return shutil.which(python) and subprocess.call([python, "-c", probe]) == 0
+
+
+pythons = [str(build / "venv/bin/python"), sys.executable, "python3"]
+python = next(filter(has_numpy, pythons), None)
+if not python:
+    lit_config.fatal("the tests need a Python with NumPy, which utils/check installs")
+
+substitutions = {
+    "%python": python,
+    "%rocmlir_gen_flags": config.rocmlir_gen_flags,
+    "%source_dir": config.source_dir,
+    "%build_dir": config.build_dir,
+    "%llvm_dir": config.llvm_dir,
+    "%cc": f"{config.c_compiler} {config.sanitize_flags}",
+}
+
+# What a machine may lack: the variable that names it, its feature and its substitution.
+for variable, feature, substitution in [
+    ("GABBRO_TEST_DATA", "test-data", "%test_data"),
+    ("GABBRO_TRITON_PYTHON", "triton", "%triton_python"),
+    ("GABBRO_HIP6_INCLUDE", "hip6-headers", "%hip6_include"),
+]:
+    if path := os.environ.get(variable):
+        if not os.path.exists(path):
+            lit_config.fatal(f"{variable} names {path}, which does not exist")
+        config.environment[variable] = substitutions[substitution] = os.path.abspath(path)
+        config.available_features.add(feature)
+
+if (llvm / "bin/mlir-runner").exists():
+    config.available_features.add("mlir-runner")
+
+if config.sanitize_flags:
+    config.available_features.add("sanitizers")
+    # abort_on_error keeps a report from passing for the failure that `not` expects.
+    config.environment["ASAN_OPTIONS"] = "abort_on_error=1:allocator_may_return_null=1"
+    config.environment["UBSAN_OPTIONS"] = "abort_on_error=1:print_stacktrace=1"
+
+config.substitutions.extend(substitutions.items())
