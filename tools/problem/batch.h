@@ -1,0 +1,36 @@
+// batch.h: `--problems FILE`, worked through in parallel.
+#ifndef GABBRO_TOOLS_PROBLEM_BATCH_H
+#define GABBRO_TOOLS_PROBLEM_BATCH_H
+
+#include "tools/problem/flags.h"
+
+typedef struct {
+  const char *path;      // NULL unless --problems was given.
+  int64_t jobs;          // 0: one for each processor.
+  OptionList data_types; // What a list line without -t stands for.
+} BatchFlags;
+
+// Fills a BatchFlags.
+extern const Option batch_options[];
+
+// Refuses the flags that only mean something with --problems, if that was not given.
+bool batch_check_flags(const BatchFlags *flags, GabbroError *error);
+
+typedef struct {
+  const Problem *problem;
+  const char *name; // Unique in the list and fit for a file name: "0007", or "0007-2".
+  int job_count;    // How many items are being worked on at a time.
+} BatchItem;
+
+// Does one problem, on any thread. What it prints to `report`, a few words with no newline, ends
+// the problem's line of output.
+typedef bool BatchWork(const BatchItem *item, const void *user, FILE *report, GabbroError *error);
+
+// Calls `work` for each problem of the list; `base` gives the target flags that a line leaves out.
+// Prints a line for each in the list's order, on stdout, or on stderr if the line could not be read
+// or `work` failed, and goes on to the next. Then prints a summary, or if any problem failed
+// returns it as the error.
+bool batch_run(const BatchFlags *flags, const ProblemFlags *base, BatchWork *work, const void *user,
+               GabbroError *error);
+
+#endif

@@ -1,0 +1,70 @@
+// flags.h: the PROBLEM of a command line, which is rocmlir-gen's flags or an MLIR file.
+#ifndef GABBRO_TOOLS_PROBLEM_FLAGS_H
+#define GABBRO_TOOLS_PROBLEM_FLAGS_H
+
+#include "gabbro/compiler.h"
+#include "tools/files.h"
+#include "tools/options.h"
+
+// In all these structs zero means that the flag was not given.
+
+typedef struct {
+  int64_t m, n, k;
+  bool transpose_a, transpose_b, transpose_c;
+  bool dynamic_m;
+} GemmFlags;
+
+// What to compute.
+typedef struct {
+  const char *given; // One of these flags as it was written, if any was given.
+  const char *name;
+  const char *input_types; // "f16" or "f16_f32".
+  GabbroType a_type, b_type, c_type;
+  int64_t groups;
+  bool built_in_sizes;
+  const char *kernel_name;
+  GemmFlags gemm;
+} OperationFlags;
+
+// How to compile it.
+typedef struct {
+  const char *given;
+  const char *arch;
+  const char *config;
+  int64_t compute_units, chiplets, code_object_version;
+  GabbroSwitch mfma, wmma, dot, direct_to_lds_32, direct_to_lds_128;
+} TargetFlags;
+
+typedef struct {
+  const char *file; // The positional argument.
+  OperationFlags operation;
+  TargetFlags target;
+} ProblemFlags;
+
+// Fills a ProblemFlags.
+extern const Option problem_options[];
+
+typedef struct {
+  GabbroProblem *problem;
+  GabbroOptions options; // Its strings are those of the flags.
+} Problem;
+
+// From the file, if the flags name one, and otherwise from the operation's flags.
+bool problem_open(const ProblemFlags *flags, Problem *out_problem, GabbroError *error);
+
+// The same, for a caller that has already read the file and normalised its text.
+bool problem_open_text(const ProblemFlags *flags, const FileData *text, Problem *out_problem,
+                       GabbroError *error);
+
+void problem_close(Problem *problem);
+
+// The compiler's options alone.
+bool target_flags_options(const TargetFlags *flags, GabbroOptions *out_options, GabbroError *error);
+
+enum { PROBLEM_KEY_BYTES = 512 };
+
+// The operation as a line of rocMLIR's problem lists.
+bool operation_flags_key(const OperationFlags *flags, char out_key[PROBLEM_KEY_BYTES],
+                         GabbroError *error);
+
+#endif
