@@ -1,1 +1,1 @@
-add_library(gabbro_base STATIC error.c target_id.c types.c)
+add_library(gabbro_base STATIC error.c numbers.c target_id.c types.c)
