@@ -4,10 +4,21 @@
 
 #include "gabbro/plan.h"
 
-// A plan with no argument and no launch. Every function here copies the strings that it is given.
+enum { PLAN_MAX_LAUNCHES = 1024, PLAN_MAX_BLOCK = 1024, PLAN_MAX_ALIGNMENT = 256 };
+
+// A plan with no argument and no launch. Every function here copies the strings that it is given,
+// and refuses what would make the plan inconsistent.
 bool plan_create(const char *arch, const char *config, GabbroPlan **out_plan, GabbroError *error);
+// A buffer's alignment is raised to the size of its element.
 bool plan_add_argument(GabbroPlan *plan, const GabbroArgument *argument, GabbroError *error);
+// The launches come after all the arguments.
 bool plan_add_launch(GabbroPlan *plan, const GabbroLaunch *launch, GabbroError *error);
 bool plan_copy(const GabbroPlan *plan, GabbroPlan **out_plan, GabbroError *error);
+
+// The name in a manifest, such as "inout"; NULL for a value that is not a role.
+const char *plan_role_name(GabbroRole role);
+
+// Checks that each scalar in `values` is in its range. Then no size of the plan overflows.
+bool plan_check_scalars(const GabbroPlan *plan, const GabbroValue *values, GabbroError *error);
 
 #endif

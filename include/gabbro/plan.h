@@ -80,8 +80,8 @@ const GabbroLaunch *gabbro_plan_launch(const GabbroPlan *plan, int index);
 int64_t gabbro_size_value(const GabbroSize *size, const GabbroValue *values);
 int64_t gabbro_argument_bytes(const GabbroArgument *argument, const GabbroValue *values);
 
-// The manifest. The caller releases `*out_json` with free() and `*out_plan` with
-// gabbro_plan_destroy().
+// The manifest, in UTF-8 and of at most 1 MiB. The caller releases `*out_json` with free() and
+// `*out_plan` with gabbro_plan_destroy().
 bool gabbro_plan_to_json(const GabbroPlan *plan, char **out_json, GabbroError *error);
 bool gabbro_plan_from_json(const char *json, size_t size, GabbroPlan **out_plan,
                            GabbroError *error);

@@ -1,0 +1,133 @@
+// A launch plan as JSON. docs/runtime.md describes the format.
+#include "base/error.h"
+#include "base/manifest.h"
+#include "base/plan.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// jansson's constructors return NULL when they fail, and its setters take NULL and fail in turn.
+// These two pass that on: they own both values, and return the container or NULL.
+static json_t *with_key(json_t *object, const char *key, json_t *value) {
+  if (json_object_set_new(object, key, value) == 0)
+    return object;
+  json_decref(object);
+  return NULL;
+}
+
+static json_t *with_item(json_t *array, json_t *value) {
+  if (json_array_append_new(array, value) == 0)
+    return array;
+  json_decref(array);
+  return NULL;
+}
+
+static json_t *size_json(const GabbroSize *size) {
+  if (size->term_count == 0)
+    return json_integer(size->factor);
+  json_t *terms = json_array();
+  for (int i = 0; i < size->term_count; i++)
+    terms = with_item(terms, json_pack("{si sI}", "argument", size->terms[i].argument, "divisor",
+                                       (json_int_t)size->terms[i].divisor));
+  return json_pack("{sI so}", "factor", (json_int_t)size->factor, "terms", terms);
+}
+
+static json_t *prefill_json(const GabbroArgument *argument) {
+  double value = argument->prefill;
+  if (!gabbro_type_is_float(argument->type))
+    return json_integer((json_int_t)value);
+  if (isfinite(value))
+    return json_real(value);
+  return json_string(isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+}
+
+static json_t *argument_json(const GabbroArgument *argument) {
+  json_t *json =
+      json_pack("{ss ss ss}", "name", argument->name, "role", plan_role_name(argument->role),
+                "type", gabbro_type_name(argument->type));
+  if (argument->role == GABBRO_ROLE_SCALAR) {
+    json = with_key(json, "minimum", json_integer(argument->minimum));
+    return with_key(json, "maximum", json_integer(argument->maximum));
+  }
+  json_t *shape = json_array();
+  for (int i = 0; i < argument->rank; i++)
+    shape = with_item(shape, size_json(&argument->shape[i]));
+  json = with_key(json, "shape", shape);
+  int64_t bytes = gabbro_argument_bytes(argument, NULL);
+  if (bytes >= 0)
+    json = with_key(json, "bytes", json_integer(bytes));
+  if (argument->alignment > gabbro_type_bits(argument->type) / 8)
+    json = with_key(json, "alignment", json_integer(argument->alignment));
+  return argument->has_prefill ? with_key(json, "prefill", prefill_json(argument)) : json;
+}
+
+static bool takes_every_argument(const GabbroPlan *plan, const GabbroLaunch *launch) {
+  for (int i = 0; i < launch->argument_count; i++)
+    if (launch->arguments[i] != i)
+      return false;
+  return launch->argument_count == gabbro_plan_argument_count(plan);
+}
+
+static json_t *launch_json(const GabbroPlan *plan, const GabbroLaunch *launch) {
+  json_t *json = json_pack("{ss so si}", "kernel", launch->kernel, "grid", size_json(&launch->grid),
+                           "block", launch->block);
+  if (launch->dynamic_lds_bytes > 0)
+    json = with_key(json, "dynamic_lds_bytes", json_integer(launch->dynamic_lds_bytes));
+  if (takes_every_argument(plan, launch))
+    return json;
+  json_t *arguments = json_array();
+  for (int i = 0; i < launch->argument_count; i++)
+    arguments = with_item(arguments, json_integer(launch->arguments[i]));
+  return with_key(json, "arguments", arguments);
+}
+
+static json_t *plan_json(const GabbroPlan *plan) {
+  json_t *arguments = json_array(), *launches = json_array();
+  for (int i = 0; i < gabbro_plan_argument_count(plan); i++)
+    arguments = with_item(arguments, argument_json(gabbro_plan_argument(plan, i)));
+  for (int i = 0; i < gabbro_plan_launch_count(plan); i++)
+    launches = with_item(launches, launch_json(plan, gabbro_plan_launch(plan, i)));
+  return json_pack("{si ss ss so so}", "format", MANIFEST_FORMAT, "arch", gabbro_plan_arch(plan),
+                   "config", gabbro_plan_config(plan), "arguments", arguments, "launches",
+                   launches);
+}
+
+// Gives each key, each argument and each launch a line of its own.
+static bool print_manifest(json_t *manifest, FILE *out) {
+  bool ok = true;
+  const char *key, *separator = "{\n";
+  json_t *value;
+  json_object_foreach(manifest, key, value) {
+    fprintf(out, "%s  \"%s\": ", separator, key);
+    separator = ",\n";
+    size_t count = json_array_size(value);
+    for (size_t i = 0; i < count; i++) {
+      fputs(i == 0 ? "[\n    " : ",\n    ", out);
+      ok &= json_dumpf(json_array_get(value, i), out, 0) == 0;
+    }
+    ok &= count > 0 ? fputs("\n  ]", out) >= 0 : json_dumpf(value, out, JSON_ENCODE_ANY) == 0;
+  }
+  fputs("\n}\n", out);
+  return ok && !ferror(out);
+}
+
+bool gabbro_plan_to_json(const GabbroPlan *plan, char **out_json, GabbroError *error) {
+  json_t *manifest = plan_json(plan);
+  if (!manifest)
+    return fail(error, "cannot make the manifest: a name is not UTF-8, or memory ran out");
+  char *text = NULL;
+  size_t size;
+  FILE *out = open_memstream(&text, &size);
+  bool ok = out && print_manifest(manifest, out);
+  if (out && fclose(out) != 0)
+    ok = false;
+  json_decref(manifest);
+  if (!ok) {
+    free(text);
+    return fail(error, "out of memory");
+  }
+  *out_json = text;
+  return true;
+}
