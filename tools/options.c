@@ -169,12 +169,14 @@ static bool append_split(OptionList *list, char *text, GabbroError *error) {
 }
 
 static bool check_unsupported(const Option *option, const char *text, GabbroError *error) {
-  bool wanted = true;
-  if (option->value)
-    wanted = find_word(option->accepted, whole(text)) < 0;
-  else if (!options_parse_bool(text, &wanted, error))
-    return false;
-  return !wanted || fail(error, "not supported: %s", option->help);
+  if (option_is_boolean(option)) {
+    bool value = false;
+    if (!options_parse_bool(text, &value, error))
+      return false;
+    text = value ? "true" : "false";
+  }
+  return find_word(option->accepted, whole(text)) >= 0 ||
+         fail(error, "not supported: %s", option->help);
 }
 
 static bool store(const Option *option, void *field, char *text, GabbroError *error) {

@@ -49,7 +49,7 @@ typedef enum {
   // const char *: set to each argument that is a flag of this table or of a group in it.
   OPTION_WITNESS,
   // No field. The flag is refused, with `help` as the reason, unless its value is among the words
-  // of `accepted`. It is a boolean if `value` is NULL, and then false is accepted.
+  // of `accepted`. If `value` is NULL it is a boolean, whose words are "true" and "false".
   OPTION_UNSUPPORTED,
 } OptionKind;
 

@@ -32,7 +32,7 @@ typedef struct {
   const char *arch;
   const char *config;
   int64_t compute_units, chiplets, code_object_version;
-  GabbroSwitch mfma, wmma, dot, direct_to_lds_32, direct_to_lds_128;
+  GabbroSwitch mfma, wmma, dot, direct_to_lds;
 } TargetFlags;
 
 typedef struct {
@@ -58,7 +58,11 @@ bool problem_open_text(const ProblemFlags *flags, const FileData *text, Problem 
 
 void problem_close(Problem *problem);
 
+// Refuses flags that describe an operation, for a caller that takes it from `flags->file`.
+bool problem_flags_check_file(const ProblemFlags *flags, GabbroError *error);
+
 // The compiler's options alone.
+GabbroOptions target_options_of(const TargetFlags *flags);
 bool target_flags_options(const TargetFlags *flags, GabbroOptions *out_options, GabbroError *error);
 
 enum { PROBLEM_KEY_BYTES = 512 };

@@ -1,0 +1,24 @@
+add_executable(gabbro
+  compile.c
+  files.c
+  main.c
+  module_io.c
+  opt.c
+  options.c
+  problem/batch.c
+  problem/flags.c
+  problem/gemm.c
+  problem/list.c
+  spelling.c
+)
+set_source_files_properties(main.c PROPERTIES
+  COMPILE_DEFINITIONS GABBRO_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gabbro PRIVATE
+  gabbro_base
+  gabbro_compiler
+)
+
+foreach(link rocmlir-gen rocmlir-driver rocmlir-opt rocm-run)
+  add_custom_command(TARGET gabbro POST_BUILD VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E create_symlink gabbro ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${link})
+endforeach()

@@ -1,0 +1,125 @@
+// compile.c: `gabbro compile`, from a problem to a code object in one step.
+#include "base/error.h"
+#include "base/util.h"
+#include "tools/command.h"
+#include "tools/problem/batch.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef enum { EMIT_HSACO, EMIT_MLIR, EMIT_LLVM, EMIT_ASSEMBLY } Emit;
+
+static const struct {
+  const char *extension;
+  GabbroTextKind text_kind;
+} formats[] = {
+    [EMIT_HSACO] = {"hsaco"},
+    [EMIT_MLIR] = {"mlir", GABBRO_TEXT_MLIR},
+    [EMIT_LLVM] = {"ll", GABBRO_TEXT_LLVM},
+    [EMIT_ASSEMBLY] = {"s", GABBRO_TEXT_ASSEMBLY},
+};
+
+typedef struct {
+  const char *output, *manifest;
+  Emit emit;
+  ProblemFlags problem;
+  BatchFlags batch;
+} Flags;
+
+static const Option options[] = {
+    {"o|output", OPTION_STRING, offsetof(Flags, output), "FILE",
+     "Where the code object goes, or the text, which otherwise goes to stdout. With --problems, a "
+     "folder for each problem's result and manifest; without it nothing is kept"},
+    {"manifest", OPTION_STRING, offsetof(Flags, manifest), "FILE", "Write the launch plan as JSON"},
+    {"emit", OPTION_CHOICE, offsetof(Flags, emit), "hsaco|mlir|llvm|asm",
+     "The code object (the default), or the kernel as MLIR in upstream dialects, optimised LLVM IR "
+     "or assembly"},
+    {NULL, OPTION_GROUP, offsetof(Flags, problem), .help = "Problem", .group = problem_options},
+    {NULL, OPTION_GROUP, offsetof(Flags, batch), .help = "Lists", .group = batch_options},
+    {0},
+};
+
+// Either path may be NULL. If there is a `report`, it gets the configuration of a code object.
+static bool compile_to_files(const Problem *problem, Emit emit, const char *path,
+                             const char *manifest_path, FILE *report, GabbroError *error) {
+  GabbroKernel *kernel = NULL;
+  char *text = NULL;
+  char *manifest = NULL;
+  bool ok = true;
+  if (emit == EMIT_HSACO || manifest_path || report)
+    ok = gabbro_compile(problem->problem, &problem->options, &kernel, error);
+  if (ok && emit != EMIT_HSACO)
+    ok = gabbro_compile_to_text(problem->problem, &problem->options, formats[emit].text_kind, &text,
+                                error);
+  if (ok && manifest_path)
+    ok = gabbro_plan_to_json(gabbro_kernel_plan(kernel), &manifest, error);
+  if (ok) {
+    size_t size = text ? strlen(text) : 0;
+    const void *data = text ? text : gabbro_kernel_code(kernel, &size);
+    OutputFile files[] = {{path, data, size},
+                          {manifest_path, manifest, manifest ? strlen(manifest) : 0}};
+    ok = files_write(files, COUNT_OF(files), error);
+  }
+  if (ok && report)
+    fprintf(report, "%s%s%s", gabbro_plan_config(gabbro_kernel_plan(kernel)), path ? " -> " : "",
+            path ? path : "");
+  free(manifest);
+  free(text);
+  gabbro_kernel_destroy(kernel);
+  return ok;
+}
+
+static bool compile_item(const BatchItem *item, const void *user, FILE *report,
+                         GabbroError *error) {
+  const Flags *flags = user;
+  if (!flags->output)
+    return compile_to_files(item->problem, flags->emit, NULL, NULL, report, error);
+  if (mkdir(flags->output, 0777) != 0 && errno != EEXIST)
+    return fail(error, "cannot create the folder %s: %s", flags->output, strerror(errno));
+  char path[PATH_MAX + 64]; // mkdir() took the folder's name, so these are long enough.
+  char manifest_path[sizeof path];
+  snprintf(path, sizeof path, "%s/%s.%s", flags->output, item->name,
+           formats[flags->emit].extension);
+  snprintf(manifest_path, sizeof manifest_path, "%s/%s.json", flags->output, item->name);
+  return compile_to_files(item->problem, flags->emit, path, manifest_path, report, error);
+}
+
+static bool compile_list(const Flags *flags, GabbroError *error) {
+  if (flags->manifest)
+    return fail(error, "--manifest names one file; with --problems each manifest goes to the "
+                       "folder that -o names");
+  struct stat status;
+  if (flags->output && (strcmp(flags->output, "-") == 0 ||
+                        (stat(flags->output, &status) == 0 && !S_ISDIR(status.st_mode))))
+    return fail(error, "with --problems -o names a folder, and '%s' is not one", flags->output);
+  if (!flags->output && flags->emit != EMIT_HSACO)
+    return fail(error, "--emit with --problems needs -o FOLDER");
+  return batch_run(&flags->batch, &flags->problem, compile_item, flags, error);
+}
+
+static bool run(const void *values, GabbroError *error) {
+  const Flags *flags = values;
+  if (flags->batch.path)
+    return compile_list(flags, error);
+  Problem problem;
+  if (!batch_check_flags(&flags->batch, error) || !problem_open(&flags->problem, &problem, error))
+    return false;
+  const char *path = flags->output || flags->emit == EMIT_HSACO ? flags->output : "-";
+  bool ok = (path || flags->manifest ||
+             fail(error, "nothing would be written; use -o FILE, --manifest FILE or --emit")) &&
+            compile_to_files(&problem, flags->emit, path, flags->manifest, NULL, error);
+  problem_close(&problem);
+  return ok;
+}
+
+const Command compile_command = {
+    .name = "compile",
+    .usage = "(PROBLEM | --problems FILE) -o FILE [flags]",
+    .summary = "Compile a problem to a code object",
+    .options = options,
+    .flags_size = sizeof(Flags),
+    .run = run,
+};

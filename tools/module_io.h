@@ -1,0 +1,42 @@
+// module_io.h: MLIR text in and out of a command, and the flags that look inside a pass manager.
+#ifndef GABBRO_TOOLS_MODULE_IO_H
+#define GABBRO_TOOLS_MODULE_IO_H
+
+#include "tools/options.h"
+
+#include <mlir-c/IR.h>
+#include <mlir-c/Pass.h>
+
+typedef struct {
+  bool generic, debug_info, local_scope;
+} PrintFlags;
+
+// Fills a PrintFlags.
+extern const Option print_options[];
+
+typedef struct {
+  bool before_all, after_all, after_change, after_failure, module_scope;
+  const char *tree_folder;
+  bool timing, statistics, dump_pipeline;
+  PrintFlags print;
+} PassFlags;
+
+// Fills a PassFlags.
+extern const Option pass_options[];
+
+// Turns on what the flags ask for, in a manager that has its passes. It all goes to stderr.
+void pass_flags_apply(const PassFlags *flags, MlirPassManager manager);
+
+// Runs the passes, and gives their first diagnostic as the error.
+bool module_run_passes(MlirModule module, MlirPassManager manager, GabbroError *error);
+
+bool module_read(MlirContext context, const char *path, MlirModule *out_module, GabbroError *error);
+
+// The text ends with one newline.
+void module_print(MlirModule module, const PrintFlags *flags, FILE *stream);
+bool module_write(MlirModule module, const PrintFlags *flags, const char *path, GabbroError *error);
+
+// An MlirStringCallback whose `stream` is a FILE.
+void print_to_stream(MlirStringRef text, void *stream);
+
+#endif

@@ -1,0 +1,211 @@
+#include "tools/problem/flags.h"
+
+#include "base/error.h"
+#include "base/util.h"
+#include "lib/ir/context.h"
+#include "tools/problem/operation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const Operation *const operations[] = {&gemm_operation};
+
+static const Option operation_options[] = {
+    {NULL, OPTION_WITNESS, offsetof(OperationFlags, given)},
+    {"t|dtype", OPTION_STRING, offsetof(OperationFlags, input_types), "TYPE",
+     "The type of both inputs: f32 (the default), f16, bf16 or i8. X_Y gives A the type X and B "
+     "the type Y"},
+    {"a_dtype|ta|fil_dtype|tf", OPTION_TYPE, offsetof(OperationFlags, a_type), "TYPE",
+     "The type of A"},
+    {"b_dtype|tb|in_dtype|ti", OPTION_TYPE, offsetof(OperationFlags, b_type), "TYPE",
+     "The type of B"},
+    {"c_dtype|tc|out_dtype|out_datatype|to", OPTION_TYPE, offsetof(OperationFlags, c_type), "TYPE",
+     "The type of the result. Default: i32 for i8, else that of -t"},
+    {"g|groupsize", OPTION_INT, offsetof(OperationFlags, groups), "G", "The batch count", 1,
+     INT64_MAX},
+    {"p", OPTION_BOOL, offsetof(OperationFlags, built_in_sizes), NULL,
+     "Use rocMLIR's built-in sizes in place of any that are given"},
+    {"kernel_name", OPTION_STRING, offsetof(OperationFlags, kernel_name), "NAME",
+     "The kernel's symbol. Default: rock_gemm"},
+    {NULL, OPTION_GROUP, offsetof(OperationFlags, gemm), .help = "GEMM", .group = gemm_options},
+    {"store-method", OPTION_UNSUPPORTED, .value = "METHOD", .accepted = "set",
+     .help = "a kernel always sets its result"},
+    {"force-f8-types", OPTION_UNSUPPORTED, .value = "KIND", .accepted = "arch",
+     .help = "there are no 8-bit float types"},
+    {"batchsize|in_channels|out_channels|in_h|in_w|in_d|fil_h|fil_w|fil_d|out_h|out_w|out_d|"
+     "conv_stride_h|conv_stride_w|conv_stride_d|dilation_h|dilation_w|dilation_d|padding_h|"
+     "padding_w|padding_d|padding_h_l|padding_h_r|padding_w_l|padding_w_r|padding_d_l|padding_d_r|"
+     "fil_layout|in_layout|out_layout|v4r1|kernel_id|f|I|O",
+     OPTION_UNSUPPORTED, .value = "VALUE",
+     .help = "it belongs to convolution, and the only operation is gemm"},
+    {"seq_len_q|seq_len_k|head_dim_qk|head_dim_v|num_heads_q|num_heads_kv|split_kv|softmax_dtype|"
+     "sliding_window_size|current_seq_len|prefix_offset",
+     OPTION_UNSUPPORTED, .value = "VALUE",
+     .help = "it belongs to attention, and the only operation is gemm"},
+    {"transQ|transK|transV|causal|return_lse|with-attn-scale|with-attn-bias", OPTION_UNSUPPORTED,
+     .help = "it belongs to attention, and the only operation is gemm"},
+    {"gemmO", OPTION_UNSUPPORTED, .value = "SIZE",
+     .help = "it belongs to gemm_gemm and conv_gemm, and the only operation is gemm"},
+    {"transO", OPTION_UNSUPPORTED,
+     .help = "it belongs to attention, gemm_gemm and conv_gemm, and the only operation is gemm"},
+    {0},
+};
+
+static const char switch_words[] = "infer|on|off"; // In the order of GabbroSwitch.
+
+static const Option target_options[] = {
+    {NULL, OPTION_WITNESS, offsetof(TargetFlags, given)},
+    {"arch", OPTION_STRING, offsetof(TargetFlags, arch), "CHIP",
+     "A chip or target id: gfx942, gfx90a:sramecc+:xnack-. Overrides a file's own"},
+    {"perf_config|config", OPTION_STRING, offsetof(TargetFlags, config), "CONFIG",
+     "A configuration string. Default, or if empty: the cost model's first choice"},
+    {"num_cu", OPTION_INT, offsetof(TargetFlags, compute_units), "N",
+     "The compute units to plan for. Default: the chip's", 1, 1 << 16},
+    {"num_chiplets", OPTION_INT, offsetof(TargetFlags, chiplets), "N",
+     "The chiplets to plan for. Default: the chip's", 1, 64},
+    {"code-object-version", OPTION_INT, offsetof(TargetFlags, code_object_version), "N",
+     "4, 5 (the default) or 6", 4, 6},
+    {"mfma", OPTION_CHOICE, offsetof(TargetFlags, mfma), switch_words, "Use MFMA instructions"},
+    {"wmma", OPTION_CHOICE, offsetof(TargetFlags, wmma), switch_words, "Use WMMA instructions"},
+    {"dot", OPTION_CHOICE, offsetof(TargetFlags, dot), switch_words,
+     "Use dot-product instructions"},
+    {"direct_to_lds_128b", OPTION_CHOICE, offsetof(TargetFlags, direct_to_lds), switch_words,
+     "Load 16 bytes a lane from memory straight into LDS"},
+    {"direct_to_lds_32b", OPTION_UNSUPPORTED, .value = switch_words, .accepted = "infer|off",
+     .help = "direct loads to LDS are always 16 bytes wide"},
+    {"atomic_add|atomic_add_f16|atomic_add_bf16|atomic_fmax_f32", OPTION_UNSUPPORTED,
+     .value = switch_words, .accepted = "infer|off", .help = "no kernel uses atomics"},
+    {"schedule_version", OPTION_UNSUPPORTED, .value = "N", .accepted = "1",
+     .help = "the schedule is a field of --perf_config"},
+    {0},
+};
+
+const Option problem_options[] = {
+    {NULL, OPTION_POSITIONAL, offsetof(ProblemFlags, file), "FILE",
+     "A module in MLIR text, in place of the flags that describe an operation; - is stdin"},
+    {"operation|op", OPTION_STRING, offsetof(ProblemFlags, operation.name), "gemm",
+     "What to compute. -m, -n and -k imply gemm"},
+    {NULL, OPTION_GROUP, offsetof(ProblemFlags, operation), .group = operation_options},
+    {NULL, OPTION_GROUP, offsetof(ProblemFlags, target), .help = "Target", .group = target_options},
+    {0},
+};
+
+bool operation_find(const char *name, const Operation **out_operation, GabbroError *error) {
+  for (int i = 0; i < COUNT_OF(operations); i++) {
+    if (strcmp(name, operations[i]->name) == 0) {
+      *out_operation = operations[i];
+      return true;
+    }
+  }
+  return fail(error, "the operation '%s' is not supported; the only one is gemm", name);
+}
+
+// rocmlir-gen's default is a convolution, which has no use for a GEMM's sizes.
+static bool choose_operation(const OperationFlags *flags, const Operation **out_operation,
+                             GabbroError *error) {
+  if (flags->name)
+    return operation_find(flags->name, out_operation, error);
+  if (!flags->gemm.m && !flags->gemm.n && !flags->gemm.k)
+    return fail(error, "no problem is given; name an MLIR file, or use --operation gemm with -m, "
+                       "-n and -k");
+  *out_operation = &gemm_operation;
+  return true;
+}
+
+static bool parse_input_types(const char *text, OperandTypes *types, GabbroError *error) {
+  char first[64];
+  int length = (int)strcspn(text, "_");
+  snprintf(first, sizeof first, "%.*s", length, text);
+  return options_parse_type(first, &types->a, error) &&
+         options_parse_type(text[length] ? text + length + 1 : first, &types->b, error);
+}
+
+bool operation_types(const OperationFlags *flags, OperandTypes *out_types, GabbroError *error) {
+  OperandTypes types = {GABBRO_TYPE_F32, GABBRO_TYPE_F32, flags->c_type};
+  if (flags->input_types && !parse_input_types(flags->input_types, &types, error))
+    return fail_in(error, "-t");
+  GabbroType common = types.a == types.b ? types.a : GABBRO_TYPE_NONE;
+  types.a = flags->a_type ? flags->a_type : types.a;
+  types.b = flags->b_type ? flags->b_type : types.b;
+  if (!types.c)
+    types.c = gabbro_type_is_float(types.a) ? common : GABBRO_TYPE_I32;
+  if (!types.c)
+    return fail(error, "inputs of two types need -out_datatype");
+  *out_types = types;
+  return true;
+}
+
+bool operation_flags_key(const OperationFlags *flags, char out_key[PROBLEM_KEY_BYTES],
+                         GabbroError *error) {
+  const Operation *operation = NULL;
+  return choose_operation(flags, &operation, error) && operation->write_key(flags, out_key, error);
+}
+
+GabbroOptions target_options_of(const TargetFlags *flags) {
+  return (GabbroOptions){
+      .struct_size = sizeof(GabbroOptions),
+      .arch = flags->arch,
+      .config = flags->config && flags->config[0] ? flags->config : NULL,
+      .compute_units = (int)flags->compute_units,
+      .chiplets = (int)flags->chiplets,
+      .code_object_version = (int)flags->code_object_version,
+      .mfma = flags->mfma,
+      .wmma = flags->wmma,
+      .dot = flags->dot,
+      .direct_to_lds = flags->direct_to_lds,
+  };
+}
+
+bool problem_flags_check_file(const ProblemFlags *flags, GabbroError *error) {
+  const char *given = flags->operation.name ? "--operation" : flags->operation.given;
+  return !given || fail(error, "%s describes an operation, and so does the file '%s'; give one",
+                        given, flags->file);
+}
+
+bool problem_open_text(const ProblemFlags *flags, const FileData *text, Problem *out_problem,
+                       GabbroError *error) {
+  GabbroProblem *problem = NULL;
+  if (!problem_flags_check_file(flags, error) ||
+      !gabbro_problem_create_mlir(text->data, text->size, file_display_name(flags->file), &problem,
+                                  error))
+    return false;
+  *out_problem = (Problem){problem, target_options_of(&flags->target)};
+  return true;
+}
+
+static bool open_file(const ProblemFlags *flags, Problem *out_problem, GabbroError *error) {
+  FileData text;
+  if (!problem_flags_check_file(flags, error) ||
+      !file_read_text(flags->file, IR_MAX_TEXT_BYTES, &text, error))
+    return false;
+  bool ok = problem_open_text(flags, &text, out_problem, error);
+  free(text.data);
+  return ok;
+}
+
+bool problem_open(const ProblemFlags *flags, Problem *out_problem, GabbroError *error) {
+  if (flags->file)
+    return open_file(flags, out_problem, error);
+  const Operation *operation = NULL;
+  if (!choose_operation(&flags->operation, &operation, error))
+    return false;
+  if (!flags->target.arch)
+    return fail(error, "--arch is not set");
+  GabbroProblem *problem = NULL;
+  if (!operation->create(&flags->operation, &problem, error))
+    return false;
+  *out_problem = (Problem){problem, target_options_of(&flags->target)};
+  return true;
+}
+
+void problem_close(Problem *problem) {
+  gabbro_problem_destroy(problem->problem);
+  problem->problem = NULL;
+}
+
+bool target_flags_options(const TargetFlags *flags, GabbroOptions *out_options,
+                          GabbroError *error) {
+  (void)error;
+  *out_options = target_options_of(flags);
+  return true;
+}
