@@ -1,0 +1,19 @@
+# libMLIR.so does not export the C API, which is only in these archives.
+file(GLOB mlir_c_api ${GABBRO_LLVM_DIR}/lib/libMLIRCAPI*.a)
+add_library(mlir INTERFACE)
+target_link_libraries(mlir INTERFACE ${mlir_c_api} ${GABBRO_LLVM_DIR}/lib/libMLIR.so
+  ${GABBRO_LLVM_DIR}/lib/liblldELF.a ${GABBRO_LLVM_DIR}/lib/liblldCommon.a llvm z zstd m
+  Threads::Threads)
+
+add_subdirectory(glue)
+
+add_library(gabbro_lib STATIC
+  $<TARGET_OBJECTS:gabbro_glue>
+  frontend/gemm.c frontend/graph.c frontend/kernel_options.c frontend/limits.c
+  ir/arena.c ir/builder.c ir/context.c ir/query.c ir/verify.c ir/verify_graph.c ir/verify_tile.c
+)
+target_link_libraries(gabbro_lib PUBLIC gabbro_base mlir)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/reference/CMakeLists.txt)
+  add_subdirectory(reference)
+endif()

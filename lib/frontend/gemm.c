@@ -1,0 +1,88 @@
+#include "lib/frontend/gemm.h"
+
+#include "base/error.h"
+#include "lib/frontend/graph.h"
+#include "lib/frontend/limits.h"
+#include "lib/ir/query.h"
+
+#include <string.h>
+
+static bool complete_types(GabbroGemm *gemm, GabbroError *error) {
+  gemm->a_type = gemm->a_type ? gemm->a_type : GABBRO_TYPE_F32;
+  gemm->b_type = gemm->b_type ? gemm->b_type : gemm->a_type;
+  const char *a = gabbro_type_name(gemm->a_type), *b = gabbro_type_name(gemm->b_type);
+  if (!a || !b || (gemm->c_type && !gabbro_type_name(gemm->c_type)))
+    return fail(error, "a type of the GEMM is not a GabbroType");
+  if (gemm->a_type == GABBRO_TYPE_I32 || gemm->b_type == GABBRO_TYPE_I32)
+    return fail(error, "a GEMM multiplies f32, f16, bf16 or i8, not i32");
+  bool floats = gabbro_type_is_float(gemm->a_type);
+  if (floats != gabbro_type_is_float(gemm->b_type))
+    return fail(error, "a GEMM cannot multiply %s by %s: both must be floats, or both i8", a, b);
+  if (!gemm->c_type && gemm->a_type != gemm->b_type)
+    return fail(error, "a GEMM of %s by %s needs an output type", a, b);
+  if (!gemm->c_type)
+    gemm->c_type = floats ? gemm->a_type : GABBRO_TYPE_I32;
+  if (floats && !gabbro_type_is_float(gemm->c_type))
+    return fail(error, "a GEMM of %s cannot have the output type %s", a,
+                gabbro_type_name(gemm->c_type));
+  return true;
+}
+
+bool gemm_complete(const GabbroGemm *given, GabbroGemm *out_gemm, GabbroError *error) {
+  GabbroGemm gemm = {0};
+  if (given->struct_size < offsetof(GabbroGemm, transpose_a) || given->struct_size > sizeof gemm)
+    return fail(error, "GabbroGemm.struct_size is %zu; set it to the struct's size, at most %zu",
+                given->struct_size, sizeof gemm);
+  memcpy(&gemm, given, given->struct_size);
+  gemm.batch = gemm.batch ? gemm.batch : 1;
+  gemm.name = gemm.name ? gemm.name : "rock_gemm";
+  if (!complete_types(&gemm, error) || !check_kernel_name(gemm.name, error) ||
+      !check_extent("g", gemm.batch, error) || !check_extent("m", gemm.m, error) ||
+      !check_extent("n", gemm.n, error) || !check_extent("k", gemm.k, error) ||
+      !check_tensor("A", (int64_t[]){gemm.batch, gemm.m, gemm.k}, 3, gemm.a_type, error) ||
+      !check_tensor("B", (int64_t[]){gemm.batch, gemm.k, gemm.n}, 3, gemm.b_type, error) ||
+      !check_tensor("C", (int64_t[]){gemm.batch, gemm.m, gemm.n}, 3, gemm.c_type, error))
+    return false;
+  *out_gemm = gemm;
+  return true;
+}
+
+static MlirType matrix_type(MlirType element, int64_t batch, int64_t rows, int64_t columns,
+                            bool transposed) {
+  int64_t shape[] = {batch, transposed ? columns : rows, transposed ? rows : columns};
+  return mlirMemRefTypeContiguousGet(element, 3, shape, mlirAttributeGetNull());
+}
+
+static MlirValue transpose_if(Builder *b, MlirValue matrix, bool transposed) {
+  return transposed ? graph_transpose(b, matrix, (int64_t[]){0, 2, 1}) : matrix;
+}
+
+void gemm_build(const GabbroGemm *gemm, MlirModule module) {
+  MlirContext context = mlirModuleGetContext(module);
+  int64_t g = gemm->batch, m = gemm->dynamic_m ? mlirShapedTypeGetDynamicSize() : gemm->m;
+  MlirType types[] = {
+      matrix_type(ir_element_type(context, gemm->a_type), g, m, gemm->k, gemm->transpose_a),
+      matrix_type(ir_element_type(context, gemm->b_type), g, gemm->k, gemm->n, gemm->transpose_b),
+      matrix_type(ir_element_type(context, gemm->c_type), g, m, gemm->n, gemm->transpose_c),
+      ir_int_type(context, 32),
+  };
+  Builder b = graph_kernel(module, gemm->name, (Types){types, gemm->dynamic_m ? 4 : 3},
+                           (const char *[]){"a", "b", "c", "m"});
+  MlirValue m_argument = {NULL};
+  if (gemm->dynamic_m) {
+    m_argument = mlirBlockGetArgument(b.block, 3);
+    ir_set_argument_attr(mlirBlockGetParentOperation(b.block), 3, "gabbro.maximum",
+                         ir_i64_attr(context, gemm->m));
+  }
+  Values sizes = {&m_argument, gemm->dynamic_m};
+
+  // Unlike floats are multiplied as f32, which holds either exactly.
+  GabbroType common = gemm->a_type == gemm->b_type ? gemm->a_type : GABBRO_TYPE_F32;
+  MlirValue x = graph_read(&b, mlirBlockGetArgument(b.block, 0), sizes);
+  x = map_convert(&b, "graph", transpose_if(&b, x, gemm->transpose_a), common);
+  MlirValue y = graph_read(&b, mlirBlockGetArgument(b.block, 1), NO_VALUES);
+  y = map_convert(&b, "graph", transpose_if(&b, y, gemm->transpose_b), common);
+  MlirValue product = map_convert(&b, "graph", graph_gemm(&b, x, y), gemm->c_type);
+  graph_write(&b, transpose_if(&b, product, gemm->transpose_c), mlirBlockGetArgument(b.block, 2),
+              sizes);
+}

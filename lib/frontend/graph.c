@@ -1,0 +1,88 @@
+#include "lib/frontend/graph.h"
+
+#include "gabbro/plan.h"
+#include "lib/ir/query.h"
+
+#include <stdio.h>
+
+Builder graph_kernel(MlirModule module, const char *name, Types arguments,
+                     const char *const *argument_names) {
+  MlirContext context = mlirModuleGetContext(module);
+  Builder top = builder_at_end(mlirModuleGetBody(module), mlirLocationUnknownGet(context));
+  MlirType type = mlirFunctionTypeGet(context, arguments.count, arguments.items, 0, NULL);
+  MlirOperation function = ir_region_op(
+      &top, "func.func", NO_VALUES, NO_TYPES,
+      ATTRS({"sym_name", ir_string_attr(context, name)}, {"function_type", mlirTypeAttrGet(type)},
+            {"gabbro.kernel", ir_dictionary_attr(context, NO_ATTRS)}),
+      1);
+  for (int i = 0; i < arguments.count; i++)
+    ir_set_argument_attr(function, i, "gabbro.name", ir_string_attr(context, argument_names[i]));
+  Builder body = ir_add_block(function, 0, arguments);
+  return builder_before(ir_op(&body, "func.return", NO_VALUES, NO_TYPES, NO_ATTRS));
+}
+
+// A tensor whose dimension i is dimension order[i] of `source`, or dimension i if `order` is NULL.
+static MlirType tensor_like(MlirValue source, const int64_t *order, GabbroType element) {
+  int64_t shape[GABBRO_MAX_RANK];
+  for (int i = 0; i < ir_rank(source); i++)
+    shape[i] = ir_extent(source, order ? (int)order[i] : i);
+  MlirType type = mlirValueGetType(source);
+  MlirAttribute layout = mlirTypeIsARankedTensor(type) ? mlirRankedTensorTypeGetEncoding(type)
+                                                       : mlirAttributeGetNull();
+  return mlirRankedTensorTypeGet(ir_rank(source), shape,
+                                 ir_element_type(mlirValueGetContext(source), element), layout);
+}
+
+MlirValue graph_read(Builder *b, MlirValue buffer, Values sizes) {
+  MlirValue operands[1 + GABBRO_MAX_RANK] = {buffer};
+  for (int i = 0; i < sizes.count; i++)
+    operands[1 + i] = sizes.items[i];
+  return ir_value(b, "graph.read", (Values){operands, 1 + sizes.count},
+                  tensor_like(buffer, NULL, ir_element(buffer)), NO_ATTRS);
+}
+
+void graph_write(Builder *b, MlirValue value, MlirValue buffer, Values sizes) {
+  MlirValue operands[2 + GABBRO_MAX_RANK] = {value, buffer};
+  for (int i = 0; i < sizes.count; i++)
+    operands[2 + i] = sizes.items[i];
+  ir_op(b, "graph.write", (Values){operands, 2 + sizes.count}, NO_TYPES, NO_ATTRS);
+}
+
+MlirValue graph_transpose(Builder *b, MlirValue source, const int64_t *permutation) {
+  return ir_value(b, "graph.transpose", VALUES(source),
+                  tensor_like(source, permutation, ir_element(source)),
+                  ATTRS({"permutation", ir_array_attr(b->context, permutation, ir_rank(source))}));
+}
+
+MlirValue graph_gemm(Builder *b, MlirValue x, MlirValue y) {
+  GabbroType sum = gabbro_type_is_float(ir_element(x)) ? GABBRO_TYPE_F32 : GABBRO_TYPE_I32;
+  int64_t shape[] = {ir_extent(x, 0), ir_extent(x, 1), ir_extent(y, 2)};
+  MlirType type =
+      mlirRankedTensorTypeGet(3, shape, ir_element_type(b->context, sum), mlirAttributeGetNull());
+  return ir_value(b, "graph.gemm", VALUES(x, y), type, NO_ATTRS);
+}
+
+static const char *conversion(GabbroType from, GabbroType to) {
+  bool wider = gabbro_type_bits(to) > gabbro_type_bits(from);
+  if (gabbro_type_is_float(from))
+    return wider ? "arith.extf" : "arith.truncf";
+  if (gabbro_type_is_float(to))
+    return "arith.sitofp";
+  return wider ? "arith.extsi" : "arith.trunci";
+}
+
+MlirValue map_convert(Builder *b, const char *dialect, MlirValue source, GabbroType type) {
+  GabbroType from = ir_element(source);
+  if (from == type)
+    return source;
+  char map[16], yield[16];
+  snprintf(map, sizeof map, "%s.map", dialect);
+  snprintf(yield, sizeof yield, "%s.yield", dialect);
+  MlirOperation op =
+      ir_region_op(b, map, VALUES(source), TYPES(tensor_like(source, NULL, type)), NO_ATTRS, 1);
+  Builder body = ir_add_block(op, 0, TYPES(ir_element_type(b->context, from)));
+  MlirValue converted = ir_cast(&body, conversion(from, type), mlirBlockGetArgument(body.block, 0),
+                                ir_element_type(b->context, type));
+  ir_op(&body, yield, VALUES(converted), NO_TYPES, NO_ATTRS);
+  return ir_result(op, 0);
+}

@@ -1,0 +1,32 @@
+#include "lib/frontend/limits.h"
+
+#include "base/error.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+bool check_extent(const char *name, int64_t extent, GabbroError *error) {
+  return (extent >= 1 && extent <= MAX_EXTENT) ||
+         fail(error, "%s is %" PRId64 ", but a size must be from 1 to %" PRId64, name, extent,
+              MAX_EXTENT);
+}
+
+bool check_tensor(const char *name, const int64_t *shape, int rank, GabbroType type,
+                  GabbroError *error) {
+  int64_t bytes = gabbro_type_bits(type) / 8;
+  for (int i = 0; i < rank; i++) {
+    if (!check_extent("a dimension", shape[i], error))
+      return fail_in(error, "%s", name);
+    if (__builtin_mul_overflow(bytes, shape[i], &bytes) || bytes > MAX_TENSOR_BYTES)
+      return fail(error, "%s is larger than the limit of 2^47 bytes for a tensor", name);
+  }
+  return true;
+}
+
+bool check_kernel_name(const char *name, GabbroError *error) {
+  size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+  if (length == 0 || name[length] || length > MAX_KERNEL_NAME || (*name >= '0' && *name <= '9'))
+    return fail(error, "the kernel name '%.220s' is not a C identifier of at most %d characters",
+                name, MAX_KERNEL_NAME);
+  return true;
+}

@@ -1,0 +1,21 @@
+// limits.h: the largest problems that Gabbro takes.
+#ifndef GABBRO_LIB_FRONTEND_LIMITS_H
+#define GABBRO_LIB_FRONTEND_LIMITS_H
+
+#include "gabbro/error.h"
+#include "gabbro/types.h"
+
+#include <stdint.h>
+
+// Coordinates are 32-bit, and run a few tiles past the end.
+#define MAX_EXTENT ((INT64_C(1) << 31) - (1 << 20))
+// A buffer descriptor holds a 48-bit address.
+#define MAX_TENSOR_BYTES (INT64_C(1) << 47)
+enum { MAX_KERNEL_NAME = 200, MAX_GRAPH_OPS = 1024 };
+
+bool check_extent(const char *name, int64_t extent, GabbroError *error);
+bool check_tensor(const char *name, const int64_t *shape, int rank, GabbroType type,
+                  GabbroError *error);
+bool check_kernel_name(const char *name, GabbroError *error);
+
+#endif

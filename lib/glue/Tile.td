@@ -1,0 +1,136 @@
+// The tile level: what one workgroup does. A tile is a 2-D tensor, whose encoding is its layout once
+// it has one. An LDS buffer is a memref [slots, rows, columns] whose memory space is its swizzle.
+include "Base.td"
+
+def TileDialect : Dialect {
+  let name = "tile";
+  let cppNamespace = "::gabbro::tile";
+  let useDefaultAttributePrinterParser = 1;
+}
+
+// A dictionary under a name of its own, so that it prints as an alias.
+class TileAttr<string name, string keyword> : AttrDef<TileDialect, name> {
+  let mnemonic = keyword;
+  let parameters = (ins "::mlir::DictionaryAttr":$fields);
+  let assemblyFormat = "`<` $fields `>`";
+  let genMnemonicAlias = 1;
+}
+def LayoutAttr : TileAttr<"Layout", "layout">;    // lib/layout/layout.h
+def SwizzleAttr : TileAttr<"Swizzle", "swizzle">; // lib/layout/swizzle.h
+
+class TileOp<string mnemonic, list<Trait> traits = []> : GabbroOp<TileDialect, mnemonic, traits>;
+
+def LaunchOp : TileOp<"launch", [NoTerminator, SingleBlock]> {
+  let summary = "Runs its region once for each workgroup, whose number is the region's argument";
+  let description = [{
+    `grid` is a factor, followed by pairs of a kernel argument's position and a divisor: the number
+    of workgroups is the factor times each ceil(argument / divisor).
+  }];
+  let arguments = (ins DenseI64ArrayAttr:$grid, I64Attr:$waves);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "`grid` $grid `waves` $waves attr-dict-with-keyword $body";
+}
+
+def SplatOp : TileOp<"splat", [Pure]> {
+  let summary = "A tile that has one value everywhere";
+  let arguments = (ins AnyType:$value);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$value attr-dict `:` type($value) `->` type($result)";
+}
+
+// The accesses to global memory take a view (lib/view/view.h): `offset` and `valid` over the
+// coordinates. `indices` is the coordinates of the tile's first element, then the view's symbols.
+// The tile spans the last two coordinates.
+defvar ViewArguments = (ins Variadic<I32>:$indices, AffineMapAttr:$offset,
+                            Builtin_IntegerSetAttr:$valid);
+defvar ViewFormat = "$buffer `[` $indices `]` `at` $offset `where` $valid attr-dict `:` ";
+
+def LoadOp : TileOp<"load"> {
+  let summary = "Reads a tile through a view; an invalid element is 0";
+  let arguments = !con((ins Arg<AnyMemRef, "", [MemRead]>:$buffer), ViewArguments);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = !strconcat(ViewFormat, "type($buffer) `->` type($result)");
+}
+
+def StoreOp : TileOp<"store"> {
+  let summary = "Writes the valid elements of a tile through a view";
+  let arguments = !con((ins AnyRankedTensor:$value, Arg<AnyMemRef, "", [MemWrite]>:$buffer),
+                       ViewArguments);
+  let assemblyFormat = !strconcat("$value `,` ", ViewFormat, "type($value) `,` type($buffer)");
+}
+
+def CopyOp : TileOp<"copy"> {
+  let summary = "Starts to copy a tile through a view into a slot of an LDS buffer";
+  let arguments = !con((ins Arg<AnyMemRef, "", [MemWrite]>:$lds, I32:$slot,
+                            Arg<AnyMemRef, "", [MemRead]>:$buffer), ViewArguments);
+  let assemblyFormat = !strconcat("$lds `[` $slot `]` `from` ", ViewFormat,
+                                  "type($lds) `,` type($buffer)");
+}
+
+def AllocOp : TileOp<"alloc"> {
+  let summary = "An LDS buffer, `offset` bytes into the workgroup's LDS";
+  let arguments = (ins I64Attr:$offset);
+  let results = (outs Res<AnyMemRef, "", [MemAlloc]>:$result);
+  let assemblyFormat = "`at` $offset attr-dict `:` type($result)";
+}
+
+def WriteOp : TileOp<"write"> {
+  let summary = "Fills a slot of an LDS buffer from registers";
+  let arguments = (ins Arg<AnyMemRef, "", [MemWrite]>:$lds, I32:$slot, AnyRankedTensor:$value);
+  let assemblyFormat = "$lds `[` $slot `]` `from` $value attr-dict `:` type($lds) `,` type($value)";
+}
+
+def ReadOp : TileOp<"read"> {
+  let summary = "Reads the part of a slot of an LDS buffer that starts at `origin`";
+  let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$lds, I32:$slot, DenseI64ArrayAttr:$origin);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$lds `[` $slot `]` `at` $origin attr-dict `:` type($lds) `->` type($result)";
+}
+
+def MmaOp : TileOp<"mma", [Pure, AllTypesMatch<["c", "result"]>]> {
+  let summary = "c[m,n] + the sum over k of a[m,k] * b[n,k]";
+  let arguments = (ins AnyRankedTensor:$a, AnyRankedTensor:$b, AnyRankedTensor:$c);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$a `,` $b `,` $c attr-dict `:` type($a) `,` type($b) `->` type($result)";
+}
+
+def MapOp : TileOp<"map", [Pure, IsolatedFromAbove]> {
+  let summary = "Applies its region to each element of tiles of one shape and layout";
+  let arguments = (ins Variadic<AnyRankedTensor>:$inputs);
+  let results = (outs AnyRankedTensor:$result);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "$inputs attr-dict `:` type($inputs) `->` type($result) $body";
+}
+
+def YieldOp : TileOp<"yield", [Pure, Terminator]> {
+  let summary = "The element that a map gives";
+  let arguments = (ins AnyType:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def WaitOp : TileOp<"wait"> {
+  let summary = "Waits for the wave's own accesses to LDS";
+  let description = [{
+    With `lds`, for every read and write. With `copies`, until at most that many copy instructions
+    are in flight.
+  }];
+  let arguments = (ins UnitAttr:$lds, OptionalAttr<I64Attr>:$copies);
+  let assemblyFormat = "attr-dict";
+}
+
+def BarrierOp : TileOp<"barrier"> {
+  let summary = "Waits until every wave has reached a barrier, not necessarily this one";
+  let description = [{
+    With `waves`, only the waves from waves[0] up to waves[1] execute it, which puts them one barrier
+    behind the others.
+  }];
+  let arguments = (ins OptionalAttr<DenseI64ArrayAttr>:$waves);
+  let assemblyFormat = "attr-dict";
+}
+
+def PinOp : TileOp<"pin"> {
+  let summary = "No instruction may be moved across it";
+  let description = [{ With `priority`, the wave also goes on at that issue priority. }];
+  let arguments = (ins OptionalAttr<I64Attr>:$priority);
+  let assemblyFormat = "attr-dict";
+}

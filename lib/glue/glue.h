@@ -1,0 +1,42 @@
+// glue.h: what the C APIs of MLIR and LLVM cannot do. The C++ behind it makes no decisions.
+#ifndef GABBRO_LIB_GLUE_GLUE_H
+#define GABBRO_LIB_GLUE_GLUE_H
+
+#include <mlir-c/IR.h>
+#include <mlir-c/Pass.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Graph, graph);
+MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Tile, tile);
+
+// Defined in C. The ops' verifiers call it after their operands and attributes have been checked.
+bool ir_verify_op(MlirOperation op);
+
+// #tile.layout and #tile.swizzle, each of which wraps a dictionary. The readers return a null
+// attribute when given anything else, a null attribute included.
+MlirAttribute glue_layout_get(MlirAttribute fields);
+MlirAttribute glue_layout_fields(MlirAttribute layout);
+MlirAttribute glue_swizzle_get(MlirAttribute fields);
+MlirAttribute glue_swizzle_fields(MlirAttribute swizzle);
+
+// Adds the translations to LLVM IR of the dialects that kernels and host code end in.
+void glue_register_translations(MlirDialectRegistry registry);
+
+// Lets textual pipelines name the pass that `create(data)` makes.
+void glue_register_pass(MlirPass (*create)(const void *data), const void *data);
+
+// malloc() that reports failure to LLVM's handler instead of returning NULL.
+void *glue_malloc(size_t bytes) __attribute__((returns_nonnull));
+
+// Runs ELF lld, which is not reentrant. Its messages go to `on_message`.
+typedef enum { LLD_SUCCEEDED, LLD_FAILED, LLD_CANNOT_RUN_AGAIN } LldResult;
+LldResult glue_run_lld(const char *const *arguments, int count, MlirStringCallback on_message,
+                       void *user);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
