@@ -1,4 +1,7 @@
 // runtime.h: load a code object on a device and launch it. Usable without the compiler.
+//
+// Devices and modules may be shared between threads. No call changes the thread's current HIP
+// device.
 #ifndef GABBRO_RUNTIME_H
 #define GABBRO_RUNTIME_H
 
@@ -19,10 +22,10 @@ typedef struct GabbroDeviceList GabbroDeviceList;
 
 // Owned by the device or the list that it came from; it may gain fields at its end.
 typedef struct GabbroDeviceInfo {
-  char id[32];    // What gabbro_device_open() takes: "emu", "hip:0".
-  char name[256]; // The product name.
-  char arch[64];  // Its target id; empty for the emulator, which runs any chip that it knows.
-  int compute_units;
+  char id[32];       // What gabbro_device_open() takes: "emu", "hip:0".
+  char name[256];    // The product name.
+  char arch[64];     // Its target id; empty for the emulator, which runs any chip that it knows.
+  int compute_units; // 0 for the emulator.
   uint64_t memory_bytes;
 } GabbroDeviceInfo;
 
@@ -30,6 +33,8 @@ typedef struct GabbroDeviceInfo {
 bool gabbro_device_list_create(GabbroDeviceList **out_list, GabbroError *error);
 int gabbro_device_list_count(const GabbroDeviceList *list);
 const GabbroDeviceInfo *gabbro_device_list_get(const GabbroDeviceList *list, int index);
+// For each driver that gave no GPU, a line that says why; NULL past the last.
+const char *gabbro_device_list_note(const GabbroDeviceList *list, int index);
 void gabbro_device_list_destroy(GabbroDeviceList *list);
 
 // Opens "emu" or "hip[:N]".
@@ -42,6 +47,7 @@ void gabbro_device_close(GabbroDevice *device);
 
 // Device memory, aligned to 256 bytes. The host must not dereference it. Copies and fills are
 // ordered after earlier launches on the default stream and are complete when they return.
+// Freeing NULL does nothing.
 bool gabbro_device_allocate(GabbroDevice *device, size_t bytes, void **out_pointer,
                             GabbroError *error);
 bool gabbro_device_free(GabbroDevice *device, void *pointer, GabbroError *error);
@@ -58,10 +64,11 @@ bool gabbro_device_synchronize(GabbroDevice *device, GabbroError *error);
 // with the plan's arguments. The module keeps its own copy of both.
 bool gabbro_module_load(GabbroDevice *device, const void *code, size_t size, const GabbroPlan *plan,
                         GabbroModule **out_module, GabbroError *error);
+// Waits for the device's launches first. NULL is allowed.
 void gabbro_module_unload(GabbroModule *module);
 
 // Checks `values` (one for each argument of the plan), writes the prefills and queues every launch
-// on `stream`: a hipStream_t, or NULL for the default one.
+// on `stream`: a hipStream_t of the module's device, or NULL for the default one.
 bool gabbro_module_launch(GabbroModule *module, const GabbroValue *values, int value_count,
                           void *stream, GabbroError *error);
 

@@ -1,0 +1,79 @@
+// api.h: the part of HIP that Gabbro calls, declared here so that building needs no ROCm.
+// A test compares every line with the real headers.
+#ifndef GABBRO_RUNTIME_HIP_API_H
+#define GABBRO_RUNTIME_HIP_API_H
+
+#include "gabbro/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef unsigned HipResult;
+typedef struct ihipModule_t *HipModule;
+typedef struct ihipModuleSymbol_t *HipFunction;
+typedef struct ihipStream_t *HipStream;
+
+enum { HIP_RESULT_SUCCESS = 0, HIP_RESULT_NO_DEVICE = 100 };
+enum { HIP_COPY_TO_DEVICE = 1, HIP_COPY_TO_HOST = 2 };
+enum { HIP_EXTRA_BUFFER = 1, HIP_EXTRA_BUFFER_SIZE = 2, HIP_EXTRA_END = 3 };
+
+// X(result, name, parameters...). These are the same in ROCm 5, 6 and 7.
+// clang-format off
+#define HIP_FUNCTIONS(X)                                                                           \
+  X(const char *, hipGetErrorName, HipResult)                                                      \
+  X(HipResult, hipGetLastError, void)                                                              \
+  X(HipResult, hipGetDeviceCount, int *)                                                           \
+  X(HipResult, hipGetDevice, int *)                                                                \
+  X(HipResult, hipSetDevice, int)                                                                  \
+  X(HipResult, hipMalloc, void **, size_t)                                                         \
+  X(HipResult, hipFree, void *)                                                                    \
+  X(HipResult, hipMemcpy, void *, const void *, size_t, unsigned)                                  \
+  X(HipResult, hipMemsetD8Async, void *, unsigned char, size_t, HipStream)                         \
+  X(HipResult, hipMemsetD16Async, void *, unsigned short, size_t, HipStream)                       \
+  X(HipResult, hipMemsetD32Async, void *, int, size_t, HipStream)                                  \
+  X(HipResult, hipStreamSynchronize, HipStream)                                                    \
+  X(HipResult, hipDeviceSynchronize, void)                                                         \
+  X(HipResult, hipModuleLoadData, HipModule *, const void *)                                       \
+  X(HipResult, hipModuleUnload, HipModule)                                                         \
+  X(HipResult, hipModuleGetFunction, HipFunction *, HipModule, const char *)                       \
+  X(HipResult, hipModuleLaunchKernel, HipFunction, unsigned, unsigned, unsigned, unsigned,         \
+    unsigned, unsigned, unsigned, HipStream, void **, void **)
+// clang-format on
+
+// hipDeviceProp_t, with only the fields that Gabbro reads. ROCm 6 rearranged it, and serves the new
+// form as hipGetDevicePropertiesR0600.
+typedef struct {
+  char name[256];
+  size_t totalGlobalMem;
+  char unread0[72];
+  int multiProcessorCount;
+  char unread1[56];
+  char gcnArchName[256];
+  char unread2[140];
+} HipProperties5;
+
+typedef struct {
+  char name[256];
+  char unread0[32];
+  size_t totalGlobalMem;
+  char unread1[92];
+  int multiProcessorCount;
+  char unread2[768];
+  char gcnArchName[256];
+  char unread3[56];
+} HipProperties6;
+
+typedef struct {
+#define X(result, name, ...) result (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
+  HIP_FUNCTIONS(X)
+#undef X
+  // One of these two is NULL.
+  HipResult (*hipGetDeviceProperties)(HipProperties5 *, int);
+  HipResult (*hipGetDevicePropertiesR0600)(HipProperties6 *, int);
+} HipApi;
+
+// Opens libamdhip64 on the first call and keeps it for the life of the process. A failure lists
+// what was tried. docs/runtime.md gives the order.
+bool hip_api_load(const HipApi **out_api, GabbroError *error);
+
+#endif
