@@ -1,6 +1,7 @@
 add_executable(gabbro
   compile.c
   files.c
+  inspect/inspect.c inspect/occupancy.c inspect/report.c
   main.c
   module_io.c
   opt.c
@@ -16,6 +17,7 @@ set_source_files_properties(main.c PROPERTIES
 target_link_libraries(gabbro PRIVATE
   gabbro_base
   gabbro_compiler
+  gabbro_object
 )
 
 foreach(link rocmlir-gen rocmlir-driver rocmlir-opt rocm-run)

@@ -12,6 +12,7 @@
 // clang-format off
 static const Command *const commands[] = {
     &compile_command,
+    &inspect_command,
     &opt_command,
 };
 // clang-format on

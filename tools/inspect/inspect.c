@@ -1,0 +1,83 @@
+// inspect.c: `gabbro inspect`, the resources and the instruction mix of any code object.
+#include "base/error.h"
+#include "base/plan.h"
+#include "tools/command.h"
+#include "tools/files.h"
+#include "tools/inspect/report.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  const char *path, *kernel;
+  bool json;
+  ReportOptions report;
+} Flags;
+
+static const Option options[] = {
+    {NULL, OPTION_POSITIONAL, offsetof(Flags, path), "FILE", "The code object; - is stdin"},
+    {"kernel", OPTION_STRING, offsetof(Flags, kernel), "NAME", "Only this kernel"},
+    {"json", OPTION_BOOL, offsetof(Flags, json), NULL, "Print an array with an object a kernel"},
+    {"mnemonics", OPTION_BOOL, offsetof(Flags, report.mnemonics), NULL, "Count each mnemonic too"},
+    {"block", OPTION_INT, offsetof(Flags, report.block), "N",
+     "Threads in a workgroup, for the occupancy. Default: the most that the kernel allows",
+     .minimum = 1, .maximum = PLAN_MAX_BLOCK},
+    {"dynamic-lds", OPTION_INT, offsetof(Flags, report.dynamic_lds_bytes), "BYTES",
+     "LDS that the launch adds, for the occupancy", .maximum = 1 << 20},
+    {0},
+};
+
+static bool collect(const CodeObject *object, const Flags *flags, json_t *reports,
+                    GabbroError *error) {
+  if (flags->kernel) {
+    const ObjectKernel *kernel = object_find_kernel(object, flags->kernel);
+    if (!kernel)
+      return fail(error, "no kernel is named '%s'; the first is '%s'", flags->kernel,
+                  object->kernels[0].name);
+    return report_append(reports, object, kernel, &flags->report, error);
+  }
+  for (int i = 0; i < object->kernel_count; i++)
+    if (!report_append(reports, object, &object->kernels[i], &flags->report, error))
+      return false;
+  return true;
+}
+
+static void print(const json_t *reports, bool as_json) {
+  if (as_json) {
+    json_dumpf(reports, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+    putchar('\n');
+    return;
+  }
+  for (size_t i = 0; i < json_array_size(reports); i++) {
+    if (i > 0)
+      putchar('\n');
+    report_print(json_array_get(reports, i), stdout);
+  }
+}
+
+static bool run(const void *values, GabbroError *error) {
+  const Flags *flags = values;
+  if (!flags->path)
+    return fail(error, "no code object was named");
+  FileData file;
+  if (!file_read(flags->path, OBJECT_MAX_IMAGE_BYTES, &file, error))
+    return false;
+  CodeObject *object = NULL;
+  json_t *reports = json_array();
+  bool ok =
+      object_read(file.data, file.size, &object, error) && collect(object, flags, reports, error);
+  if (ok)
+    print(reports, flags->json);
+  json_decref(reports);
+  object_destroy(object);
+  free(file.data);
+  return ok || fail_in(error, "%s", file_display_name(flags->path));
+}
+
+const Command inspect_command = {
+    .name = "inspect",
+    .usage = "FILE [flags]",
+    .summary = "Show a code object's registers, LDS, occupancy, spills and instruction mix",
+    .options = options,
+    .flags_size = sizeof(Flags),
+    .run = run,
+};
