@@ -11,7 +11,7 @@
 // Immutable, so it may be used from many threads. It keeps nothing of the IR or its context.
 typedef struct Reference Reference;
 
-// `op` is a graph-level func.func, or a module with exactly one such kernel.
+// `op` is a verified graph-level func.func, or a module with exactly one such kernel.
 // An operation or type that has no definition here is an error.
 bool reference_create(MlirOperation op, Reference **out_reference, GabbroError *error);
 void reference_destroy(Reference *reference);

@@ -1,0 +1,215 @@
+// compute.c: cutting a request into batches, and computing them on threads.
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/random.h"
+#include "base/util.h"
+#include "lib/reference/node.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A batch is a square in the last two dimensions, so that its sums share their rows and columns.
+enum { BATCH_EDGE = 256, BATCH_SIZE = BATCH_EDGE * BATCH_EDGE };
+
+// One dimension of the elements that a spread request crosses.
+typedef struct {
+  int64_t extent;
+  int64_t count;      // Indices chosen.
+  int64_t batch_span; // Of those, how many one batch takes.
+} Axis;
+
+typedef struct {
+  const Node *node;
+  const ReferenceCall *call;
+  ReferenceSink sink;
+  pthread_mutex_t sink_lock;
+  const int64_t *chosen; // Either these,
+  size_t chosen_count;
+  Axis axes[GABBRO_MAX_RANK]; // or these.
+} Request;
+
+static bool deliver(Request *request, const int64_t *offsets, size_t count, GabbroError *error) {
+  Batch batch = {offsets, count, malloc(count * sizeof(ReferenceValue))};
+  if (!batch.elements)
+    return fail(error, "out of memory");
+  bool ok = node_compute(request->node, request->call, batch, error);
+  if (ok) {
+    for (size_t i = 0; i < count; i++)
+      if (batch.elements[i].low < batch.elements[i].high)
+        batch.elements[i] = value_round(request->node->type, batch.elements[i]);
+    pthread_mutex_lock(&request->sink_lock);
+    request->sink.receive(offsets, batch.elements, count, request->sink.user);
+    pthread_mutex_unlock(&request->sink_lock);
+  }
+  free(batch.elements);
+  return ok;
+}
+
+// Returns the number of the output's elements, or -1 with an error.
+static int64_t open_request(const Reference *reference, const ReferenceCall *call, int argument,
+                            ReferenceSink sink, Request *out_request, GabbroError *error) {
+  if (!reference_argument(reference, argument) || !reference->written[argument])
+    return error_set(error, "argument %d of the kernel is not an output", argument), -1;
+  for (int i = 0; i < reference->argument_count; i++) {
+    const GabbroArgument *buffer = &reference->arguments[i];
+    if (buffer->role != GABBRO_ROLE_SCALAR && gabbro_argument_bytes(buffer, call->values) <= 0)
+      return error_set(error, "'%s' is empty or too large", buffer->name), -1;
+  }
+  const Node *node = reference->written[argument];
+  *out_request = (Request){node, call, sink, PTHREAD_MUTEX_INITIALIZER};
+  return gabbro_argument_bytes(&reference->arguments[argument], call->values) /
+         (int64_t)number_bytes(node->type);
+}
+
+static bool compute_chosen_batch(int64_t index, void *user, GabbroError *error) {
+  Request *request = user;
+  int64_t first = index * BATCH_SIZE;
+  return deliver(request, request->chosen + first,
+                 min64(BATCH_SIZE, (int64_t)request->chosen_count - first), error);
+}
+
+bool reference_compute_chosen(const Reference *reference, const ReferenceCall *call, int argument,
+                              const int64_t *offsets, size_t count, ReferenceSink sink,
+                              GabbroError *error) {
+  Request request;
+  int64_t size = open_request(reference, call, argument, sink, &request, error);
+  if (size < 0)
+    return false;
+  for (size_t i = 0; i < count; i++)
+    if (offsets[i] < 0 || offsets[i] >= size)
+      return fail(error, "'%s' has %lld elements, and none at offset %lld",
+                  reference->arguments[argument].name, (long long)size, (long long)offsets[i]);
+  request.chosen = offsets;
+  request.chosen_count = count;
+  return parallel_for(ceil_div((int64_t)count, BATCH_SIZE), call->threads, compute_chosen_batch,
+                      &request, error);
+}
+
+// The axis is cut into `count` equal stretches, and each gives one index: an end of the axis, or
+// else a scattered one, so that no place within a tile is favoured.
+static int64_t axis_index(const Axis *axis, int64_t position) {
+  if (axis->count == axis->extent || position == 0)
+    return position;
+  if (position == axis->count - 1)
+    return axis->extent - 1;
+  int64_t begin = (int64_t)((__int128)axis->extent * position / axis->count);
+  int64_t end = (int64_t)((__int128)axis->extent * (position + 1) / axis->count);
+  return begin + (int64_t)(random_at(axis->extent, position) % (uint64_t)(end - begin));
+}
+
+// Appends the batch's offsets under `prefix`, the row-major offset in the dimensions before this.
+static int64_t *list_offsets(const Request *request, const int64_t *firsts, int dimension,
+                             int64_t prefix, int64_t *next) {
+  if (dimension == request->node->rank) {
+    *next = prefix;
+    return next + 1;
+  }
+  const Axis *axis = &request->axes[dimension];
+  int64_t end = min64(firsts[dimension] + axis->batch_span, axis->count);
+  for (int64_t i = firsts[dimension]; i < end; i++)
+    next = list_offsets(request, firsts, dimension + 1, prefix * axis->extent + axis_index(axis, i),
+                        next);
+  return next;
+}
+
+static bool compute_spread_batch(int64_t index, void *user, GabbroError *error) {
+  Request *request = user;
+  int64_t firsts[GABBRO_MAX_RANK] = {0};
+  for (int i = request->node->rank - 1; i >= 0; i--) {
+    int64_t batches = ceil_div(request->axes[i].count, request->axes[i].batch_span);
+    firsts[i] = index % batches * request->axes[i].batch_span;
+    index /= batches;
+  }
+  int64_t *offsets = malloc(BATCH_SIZE * sizeof *offsets);
+  if (!offsets)
+    return fail(error, "out of memory");
+  int64_t *end = list_offsets(request, firsts, 0, 0, offsets);
+  bool ok = deliver(request, offsets, end - offsets, error);
+  free(offsets);
+  return ok;
+}
+
+// Thins the axes until they cross in at most `limit` elements, or only their ends are left. The
+// axis with the most indices goes first.
+static void thin_axes(Axis *axes, int rank, int64_t size, int64_t limit) {
+  while (size > limit && rank > 0) {
+    Axis *longest = axes;
+    for (int i = 1; i < rank; i++)
+      if (axes[i].count > longest->count)
+        longest = &axes[i];
+    if (longest->count <= 2)
+      return;
+    size /= longest->count;
+    longest->count -= ceil_div(longest->count, 8);
+    size *= longest->count;
+  }
+}
+
+bool reference_compute_spread(const Reference *reference, const ReferenceCall *call, int argument,
+                              int64_t limit, ReferenceSink sink, GabbroError *error) {
+  Request request;
+  int64_t size = open_request(reference, call, argument, sink, &request, error);
+  if (size < 0)
+    return false;
+  int rank = request.node->rank;
+  for (int i = 0; i < rank; i++)
+    request.axes[i].count = request.axes[i].extent = node_extent(request.node, i, call->values);
+  thin_axes(request.axes, rank, size, limit);
+
+  int64_t batch_count = 1, room = BATCH_SIZE;
+  for (int i = rank - 1; i >= 0; i--) {
+    Axis *axis = &request.axes[i];
+    axis->batch_span = min64(axis->count, min64(room, BATCH_EDGE));
+    room /= axis->batch_span;
+    batch_count *= ceil_div(axis->count, axis->batch_span);
+  }
+  return parallel_for(batch_count, call->threads, compute_spread_batch, &request, error);
+}
+
+typedef struct {
+  GabbroType type;
+  void *buffer;
+} Destination;
+
+static void store_batch(const int64_t *offsets, const ReferenceValue *elements, size_t count,
+                        void *user) {
+  const Destination *destination = user;
+  for (size_t i = 0; i < count; i++)
+    number_store(destination->type, destination->buffer, offsets[i], elements[i].value);
+}
+
+bool reference_run(const Reference *reference, const ReferenceCall *call, GabbroError *error) {
+  // A buffer that is also read keeps its old contents until every output is done.
+  void *pending[GABBRO_MAX_ARGUMENTS] = {0};
+  bool ok = true;
+  for (int i = 0; ok && i < reference->argument_count; i++) {
+    const GabbroArgument *argument = &reference->arguments[i];
+    if (!reference->written[i])
+      continue;
+    Destination destination = {argument->type, call->values[i].pointer};
+    if (argument->role == GABBRO_ROLE_INOUT) {
+      destination.buffer = pending[i] = malloc(gabbro_argument_bytes(argument, call->values));
+      ok = pending[i] || fail(error, "out of memory");
+    }
+    ReferenceSink sink = {store_batch, &destination};
+    ok = ok && reference_compute_spread(reference, call, i, INT64_MAX, sink, error);
+  }
+  for (int i = 0; i < reference->argument_count; i++) {
+    if (ok && pending[i])
+      memcpy(call->values[i].pointer, pending[i],
+             gabbro_argument_bytes(&reference->arguments[i], call->values));
+    free(pending[i]);
+  }
+  return ok;
+}
+
+int64_t reference_longest_sum(const Reference *reference, const GabbroValue *values) {
+  int64_t longest = 1;
+  for (int i = 0; i < reference->node_count; i++) {
+    const Node *node = &reference->nodes[i];
+    if (node->definition->sum_length)
+      longest = max64(longest, node->definition->sum_length(node, values));
+  }
+  return longest;
+}

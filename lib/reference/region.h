@@ -1,0 +1,14 @@
+// region.h: interpreting the elementwise region of a map on bounded values.
+#ifndef GABBRO_LIB_REFERENCE_REGION_H
+#define GABBRO_LIB_REFERENCE_REGION_H
+
+#include "lib/reference/node.h"
+
+// The caller releases `*out_region` with free().
+bool region_import(MlirBlock block, Region **out_region, GabbroError *error);
+
+// `inputs` holds `count` elements for the region's first argument, then for its second, and so on.
+void region_apply(const Region *region, const ReferenceValue *inputs, size_t count,
+                  ReferenceValue *out_elements);
+
+#endif

@@ -1,0 +1,230 @@
+// The distinct lines of each factor are numbered and taken in groups of BLOCK_EDGE. A group of one
+// factor and a group of the other make a block of sums, and only the blocks that were asked for are
+// computed, a stretch of terms at a time.
+#include "lib/reference/sums.h"
+
+#include "base/error.h"
+#include "base/util.h"
+#include "lib/reference/block_product.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MIN_DEPTH = 8, MAX_DEPTH = 128, PANEL_BUDGET = 1 << 20 }; // In elements.
+
+// What is multiplied: the elements, their magnitudes, and the most that those could be in a kernel.
+enum { VALUE, MAGNITUDE, REACH, PLANE_COUNT };
+
+// Keys, numbered in order of first appearance.
+typedef struct {
+  uint32_t *numbers; // Of each key given.
+  int64_t *keys;     // Of each number.
+  size_t count;
+} Numbering;
+
+static bool number_keys(const int64_t *keys, size_t count, Numbering *numbering) {
+  int bits = log2_of((int64_t)count) + 2;
+  size_t mask = ((size_t)1 << bits) - 1;
+  uint32_t *table = calloc(mask + 1, sizeof *table); // A number plus one, or 0.
+  numbering->numbers = calloc(count, sizeof *numbering->numbers);
+  numbering->keys = calloc(count, sizeof *numbering->keys);
+  bool ok = table && numbering->numbers && numbering->keys;
+  for (size_t i = 0; ok && i < count; i++) {
+    size_t slot = (uint64_t)keys[i] * 0x9E3779B97F4A7C15ULL >> (64 - bits);
+    while (table[slot] != 0 && numbering->keys[table[slot] - 1] != keys[i])
+      slot = (slot + 1) & mask;
+    if (table[slot] == 0) {
+      numbering->keys[numbering->count++] = keys[i];
+      table[slot] = (uint32_t)numbering->count;
+    }
+    numbering->numbers[i] = table[slot] - 1;
+  }
+  free(table);
+  return ok;
+}
+
+static void numbering_release(Numbering *numbering) {
+  free(numbering->numbers);
+  free(numbering->keys);
+}
+
+typedef struct {
+  Numbering lines;
+  size_t group_count;
+  double *panels; // The current stretch: [plane][group][term][line of the group].
+  // For each line, a power of two that divides every element; 0 if some element is uncertain.
+  double *quanta;
+} Side;
+
+typedef struct {
+  const Sums *sums;
+  const ReferenceCall *call;
+  Side sides[2];
+  Numbering blocks;  // The key is the first side's group times the second's count, plus its group.
+  int depth;         // Of a stretch.
+  bool is_uncertain; // Some element so far has had an error of its own.
+  double (*totals)[PLANE_COUNT][BLOCK_SIZE];
+  int64_t offsets[MAX_DEPTH * BLOCK_EDGE];
+  ReferenceValue elements[MAX_DEPTH * BLOCK_EDGE];
+} Work;
+
+static bool work_initialize(Work *work, size_t count) {
+  Side *x = &work->sides[0], *y = &work->sides[1];
+  if (!number_keys(work->sums->factors[0].starts, count, &x->lines) ||
+      !number_keys(work->sums->factors[1].starts, count, &y->lines))
+    return false;
+  int64_t fitting = max64(PANEL_BUDGET / (int64_t)(x->lines.count + y->lines.count), MIN_DEPTH);
+  work->depth = (int)min64(min64(fitting, MAX_DEPTH), work->sums->length);
+  for (Side *side = x; side <= y; side++) {
+    side->group_count = ceil_div((int64_t)side->lines.count, BLOCK_EDGE);
+    side->panels =
+        calloc(PLANE_COUNT * side->group_count * work->depth, BLOCK_EDGE * sizeof(double));
+    side->quanta = calloc(side->lines.count, sizeof(double));
+    if (!side->panels || !side->quanta)
+      return false;
+    for (size_t line = 0; line < side->lines.count; line++)
+      side->quanta[line] = INFINITY;
+  }
+
+  int64_t *keys = malloc(count * sizeof *keys);
+  for (size_t i = 0; keys && i < count; i++)
+    keys[i] = x->lines.numbers[i] / BLOCK_EDGE * y->group_count + y->lines.numbers[i] / BLOCK_EDGE;
+  bool ok = keys && number_keys(keys, count, &work->blocks);
+  free(keys);
+  return ok && (work->totals = calloc(work->blocks.count, sizeof *work->totals));
+}
+
+static void work_destroy(Work *work) {
+  for (int i = 0; i < 2; i++) {
+    numbering_release(&work->sides[i].lines);
+    free(work->sides[i].panels);
+    free(work->sides[i].quanta);
+  }
+  numbering_release(&work->blocks);
+  free(work->totals);
+  free(work);
+}
+
+static double *panel(const Work *work, const Side *side, int plane, size_t group) {
+  return side->panels + (plane * side->group_count + group) * work->depth * BLOCK_EDGE;
+}
+
+// The weight of the lowest bit that is set. Every power of two divides 0.
+static double quantum_of(double magnitude) {
+  uint64_t bits;
+  memcpy(&bits, &magnitude, sizeof bits);
+  uint64_t cleared_bits = bits << 12 == 0 ? 0 : bits & (bits - 1);
+  double cleared;
+  memcpy(&cleared, &cleared_bits, sizeof cleared);
+  return bits == 0 ? INFINITY : magnitude - cleared;
+}
+
+// Computes `depth` terms from `first` of one group's lines, into its panels.
+static bool load_group(Work *work, int factor_index, size_t group, int64_t first, int depth,
+                       GabbroError *error) {
+  const Factor *factor = &work->sums->factors[factor_index];
+  Side *side = &work->sides[factor_index];
+  size_t first_line = group * BLOCK_EDGE;
+  int width = (int)min64(BLOCK_EDGE, (int64_t)(side->lines.count - first_line));
+  for (int k = 0; k < depth; k++)
+    for (int line = 0; line < width; line++)
+      work->offsets[k * width + line] =
+          side->lines.keys[first_line + line] + (first + k) * factor->step;
+  Batch batch = {work->offsets, (size_t)depth * width, work->elements};
+  if (!node_compute(factor->node, work->call, batch, error))
+    return false;
+
+  double *values = panel(work, side, VALUE, group), *reaches = panel(work, side, REACH, group);
+  double *magnitudes = panel(work, side, MAGNITUDE, group), *quanta = side->quanta + first_line;
+  for (int k = 0; k < depth; k++) {
+    for (int line = 0; line < width; line++) {
+      ReferenceValue x = work->elements[k * width + line];
+      double magnitude = fabs(x.value), reach = magnitude, quantum = quantum_of(magnitude);
+      if (x.low < x.high) {
+        reach += fmax(x.value - x.low, x.high - x.value);
+        quantum = 0;
+        work->is_uncertain = true;
+      }
+      values[k * BLOCK_EDGE + line] = x.value;
+      magnitudes[k * BLOCK_EDGE + line] = magnitude;
+      reaches[k * BLOCK_EDGE + line] = reach;
+      quanta[line] = quantum < quanta[line] ? quantum : quanta[line];
+    }
+  }
+  return true;
+}
+
+static bool add_stretch(Work *work, int64_t first, int depth, GabbroError *error) {
+  const Side *x = &work->sides[0], *y = &work->sides[1];
+  for (int factor = 0; factor < 2; factor++)
+    for (size_t group = 0; group < work->sides[factor].group_count; group++)
+      if (!load_group(work, factor, group, first, depth, error))
+        return false;
+
+  bool is_float = gabbro_type_is_float(work->sums->type);
+  int last_plane = !is_float ? VALUE : work->is_uncertain ? REACH : MAGNITUDE;
+  for (int plane = VALUE; plane <= last_plane; plane++) {
+    for (size_t block = 0; block < work->blocks.count; block++) {
+      size_t key = work->blocks.keys[block];
+      block_product(panel(work, x, plane, key / y->group_count),
+                    panel(work, y, plane, key % y->group_count), depth, work->totals[block][plane]);
+    }
+  }
+  // While every element is certain, the reach is the magnitude.
+  for (size_t block = 0; last_plane == MAGNITUDE && block < work->blocks.count; block++)
+    memcpy(work->totals[block][REACH], work->totals[block][MAGNITUDE], BLOCK_SIZE * sizeof(double));
+  return true;
+}
+
+// How far a float sum can be from `totals[VALUE]`, when every product is a multiple of `quantum`.
+// `unit` is the relative error of one operation, and `growth` that of all of them together.
+static double error_bound(const Work *work, const double totals[PLANE_COUNT], double quantum,
+                          double unit, double growth) {
+  double inherited = totals[REACH] - totals[MAGNITUDE];
+  // No partial sum, in any order, is larger than all the terms of one sign together.
+  double peak = (totals[MAGNITUDE] + fabs(totals[VALUE])) / 2 + inherited;
+  bool all_sums_fit = quantum >= FLT_MIN && peak <= 2 / unit * quantum;
+  if (totals[REACH] == 0 || (all_sums_fit && !work->call->lossy_adders))
+    return 0;
+  double underflow = 2 * (double)work->sums->length * FLT_MIN;
+  return inherited + growth * peak + underflow;
+}
+
+static void finish(const Work *work, size_t count, ReferenceValue *out_elements) {
+  const Side *x = &work->sides[0], *y = &work->sides[1];
+  GabbroType type = work->sums->type;
+  // A whole unit in the last place, as matrix hardware may truncate. Each addition errs by that
+  // much of the peak, the products together by twice that, and one more covers our own f64 sums.
+  double unit = ldexp(1, 1 - number_precision(type));
+  double growth = expm1(((double)work->sums->length + 2) * unit);
+  bool is_float = gabbro_type_is_float(type);
+  for (size_t i = 0; i < count; i++) {
+    uint32_t row = x->lines.numbers[i], column = y->lines.numbers[i];
+    int place = row % BLOCK_EDGE * BLOCK_EDGE + column % BLOCK_EDGE;
+    double totals[PLANE_COUNT];
+    for (int plane = 0; plane < PLANE_COUNT; plane++)
+      totals[plane] = work->totals[work->blocks.numbers[i]][plane][place];
+    double sum = totals[VALUE], bound = 0;
+    if (is_float && isfinite(sum))
+      bound = error_bound(work, totals, x->quanta[row] * y->quanta[column], unit, growth);
+    out_elements[i] = value_round(type, (ReferenceValue){sum, sum - bound, sum + bound});
+  }
+}
+
+bool sums_compute(const Sums *sums, const ReferenceCall *call, size_t count,
+                  ReferenceValue *out_elements, GabbroError *error) {
+  Work *work = calloc(1, sizeof *work);
+  if (!work)
+    return fail(error, "out of memory");
+  work->sums = sums;
+  work->call = call;
+  bool ok = work_initialize(work, count) || fail(error, "out of memory");
+  for (int64_t first = 0; ok && first < sums->length; first += work->depth)
+    ok = add_stretch(work, first, (int)min64(work->depth, sums->length - first), error);
+  if (ok)
+    finish(work, count, out_elements);
+  work_destroy(work);
+  return ok;
+}
