@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "lib/reference/node.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,6 +154,7 @@ bool reference_compute_spread(const Reference *reference, const ReferenceCall *c
   if (size < 0)
     return false;
   int rank = request.node->rank;
+  assert(rank >= 0 && rank <= GABBRO_MAX_RANK);
   for (int i = 0; i < rank; i++)
     request.axes[i].count = request.axes[i].extent = node_extent(request.node, i, call->values);
   thin_axes(request.axes, rank, size, limit);

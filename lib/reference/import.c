@@ -75,7 +75,7 @@ bool import_buffer(Reference *reference, MlirOperation op, int position, int *ou
 
 typedef struct {
   Reference *reference;
-  MlirValue *tensors; // The value that each node stands for.
+  MlirValue tensors[MAX_NODES]; // The value that each node stands for.
   bool is_read[GABBRO_MAX_ARGUMENTS];
 } Importer;
 
@@ -157,11 +157,9 @@ static bool import_function(Reference *reference, MlirOperation function, Gabbro
   if (count == 0 || count > MAX_NODES)
     return fail(error, "the CPU reference takes kernels of 1 to %d operations", MAX_NODES);
   reference->nodes = calloc(count, sizeof *reference->nodes);
-  Importer importer = {reference, calloc(count, sizeof *importer.tensors)};
-  bool ok = reference->nodes && importer.tensors ? import_operations(&importer, body, error)
-                                                 : fail(error, "out of memory");
-  free(importer.tensors);
-  return ok;
+  if (!reference->nodes)
+    return fail(error, "out of memory");
+  return import_operations(&(Importer){reference}, body, error);
 }
 
 static bool is_defined_function(MlirOperation op) {

@@ -62,8 +62,9 @@ typedef struct {
   const Sums *sums;
   const ReferenceCall *call;
   Side sides[2];
-  Numbering blocks;  // The key is the first side's group times the second's count, plus its group.
-  int depth;         // Of a stretch.
+  Numbering
+      blocks; // A key has the first side's group in its high half, and the second's in its low.
+  int depth;  // Of a stretch.
   bool is_uncertain; // Some element so far has had an error of its own.
   double (*totals)[PLANE_COUNT][BLOCK_SIZE];
   int64_t offsets[MAX_DEPTH * BLOCK_EDGE];
@@ -90,7 +91,7 @@ static bool work_initialize(Work *work, size_t count) {
 
   int64_t *keys = malloc(count * sizeof *keys);
   for (size_t i = 0; keys && i < count; i++)
-    keys[i] = x->lines.numbers[i] / BLOCK_EDGE * y->group_count + y->lines.numbers[i] / BLOCK_EDGE;
+    keys[i] = (int64_t)(x->lines.numbers[i] / BLOCK_EDGE) << 32 | y->lines.numbers[i] / BLOCK_EDGE;
   bool ok = keys && number_keys(keys, count, &work->blocks);
   free(keys);
   return ok && (work->totals = calloc(work->blocks.count, sizeof *work->totals));
@@ -167,9 +168,9 @@ static bool add_stretch(Work *work, int64_t first, int depth, GabbroError *error
   int last_plane = !is_float ? VALUE : work->is_uncertain ? REACH : MAGNITUDE;
   for (int plane = VALUE; plane <= last_plane; plane++) {
     for (size_t block = 0; block < work->blocks.count; block++) {
-      size_t key = work->blocks.keys[block];
-      block_product(panel(work, x, plane, key / y->group_count),
-                    panel(work, y, plane, key % y->group_count), depth, work->totals[block][plane]);
+      int64_t key = work->blocks.keys[block];
+      block_product(panel(work, x, plane, key >> 32), panel(work, y, plane, key & UINT32_MAX),
+                    depth, work->totals[block][plane]);
     }
   }
   // While every element is certain, the reach is the magnitude.

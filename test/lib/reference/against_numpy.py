@@ -110,7 +110,9 @@ class Kernel:
 
     def run(self, m=None):
         self.compute("run", m)
-        return [np.fromfile(f"{i}.bin", x.dtype).reshape(x.shape) for i, x in enumerate(self.arrays)]
+        return [
+            np.fromfile(f"{i}.bin", x.dtype).reshape(x.shape) for i, x in enumerate(self.arrays)
+        ]
 
 
 def product(a, b):
@@ -130,7 +132,9 @@ class Reference(unittest.TestCase):
         self.assertTrue(np.all((low <= x.ravel()) & (x.ravel() <= high)))
 
     def test_gemm_in_each_type_with_each_operand_transposed(self):
-        for dtype, swapped in zip([np.float32, np.float16, np.uint16, np.int8], range(4), strict=True):
+        for dtype, swapped in zip(
+            [np.float32, np.float16, np.uint16, np.int8], range(4), strict=True
+        ):
             a, b = normal(dtype, 2, 259, 131), normal(dtype, 2, 131, 261)
             kernel = Kernel()
             x, y = (
@@ -141,7 +145,10 @@ class Reference(unittest.TestCase):
             )
             c, expected = kernel.gemm(x, y), widen(a) @ widen(b)
             if dtype == np.int8:
-                c, expected = kernel.map([c], "i8", "%y = arith.trunci %x0 : i32 to i8"), expected.astype(int)
+                c, expected = (
+                    kernel.map([c], "i8", "%y = arith.trunci %x0 : i32 to i8"),
+                    expected.astype(int),
+                )
             else:
                 expected = expected.astype(np.float32)
             if dtype in (np.float16, np.uint16):
@@ -260,8 +267,17 @@ class Reference(unittest.TestCase):
     def test_what_has_no_definition_is_refused(self):
         for body, message in [
             (["%y = arith.divf %x0, %x0 : f32"], b"no definition of arith.divf"),
-            (["%0 = arith.extf %x0 : f32 to f64", "%y = arith.truncf %0 : f64 to f32"], b"only in f32"),
-            (["%0 = arith.truncf %x0 toward_zero : f32 to f16", "%y = arith.extf %0 : f16 to f32"], b"nearest even"),
+            (
+                ["%0 = arith.extf %x0 : f32 to f64", "%y = arith.truncf %0 : f64 to f32"],
+                b"only in f32",
+            ),
+            (
+                [
+                    "%0 = arith.truncf %x0 toward_zero : f32 to f16",
+                    "%y = arith.extf %0 : f16 to f32",
+                ],
+                b"nearest even",
+            ),
         ]:
             kernel = Kernel()
             kernel.output(kernel.map([kernel.input(normal(np.float32, 4))], "f32", *body))
