@@ -1,0 +1,111 @@
+#include "tools/run/data.h"
+
+#include "base/numbers.h"
+#include "base/parallel.h"
+#include "base/random.h"
+#include "base/util.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+  CHUNK = 1 << 16, // Elements that one thread takes at a time.
+  TABLE_BITS = 12,
+  // An ordinary float is a whole number of quanta, up to 2^bits. Partial sums reach about
+  // sum_length * 4^bits / 8 squared quanta, and f32 is exact up to 2^24: this leaves a factor of 4.
+  SUM_BITS = 25,
+  WIDE_BITS = 13, // More than any 16-bit float or tf32 keeps.
+  // Up to here the bound for inexact sums is tight, so f32 data has every bit of the type.
+  SHORT_SUM = 64,
+};
+
+typedef struct {
+  GabbroType type;
+  int64_t count;
+  char *elements;
+  uint64_t seed, wide_seed;
+  double quantum;
+  int wide_bits;
+  int64_t wide_period;            // Each run of this many elements has one wide one. 0: none has.
+  char ordinary[4 << TABLE_BITS]; // The ordinary floats, ready to be copied.
+} Generator;
+
+// From 1 to 2^bits quanta, of either sign.
+static double draw(const Generator *generator, uint64_t random, int bits) {
+  double magnitude = (double)((random >> 1 & ((1U << bits) - 1)) + 1) * generator->quantum;
+  return magnitude * (1 - 2 * (int)(random & 1));
+}
+
+static void plan_floats(Generator *generator, int64_t sum_length) {
+  int precision = number_precision(generator->type);
+  if (precision > WIDE_BITS && sum_length <= SHORT_SUM) {
+    generator->wide_bits = precision;
+    generator->wide_period = 1;
+    generator->quantum = ldexp(1, -precision);
+    return;
+  }
+  int length_bits = sum_length > 1 ? log2_of(sum_length - 1) + 1 : 0;
+  generator->wide_bits = min_int(precision, WIDE_BITS);
+  int bits = min_int((SUM_BITS - length_bits) / 2, min_int(generator->wide_bits, TABLE_BITS - 1));
+  bits = max_int(bits, 1);
+  // At this rate the wide elements together weigh as much in a sum as the ordinary ones do.
+  int extra_bits = generator->wide_bits - bits;
+  generator->wide_period = extra_bits > 0 ? (int64_t)ldexp(1, 2 * extra_bits) : 0;
+  generator->quantum = ldexp(1, -(bits + extra_bits / 2)); // Keeps the sums far from overflow.
+  for (int i = 0; i < 1 << TABLE_BITS; i++)
+    number_store(generator->type, generator->ordinary, i, draw(generator, i, bits));
+}
+
+// `width` is a constant in each use, which makes the copy one move.
+static inline void copy_ordinary(const Generator *generator, int64_t first, int64_t end,
+                                 size_t width) {
+  char *elements = generator->elements;
+  for (int64_t i = first; i < end; i += 4) {
+    uint64_t random = random_at(generator->seed, i);
+    for (int64_t j = i; j < i + 4 && j < end; j++, random >>= TABLE_BITS)
+      memcpy(elements + j * width, generator->ordinary + random % (1 << TABLE_BITS) * width, width);
+  }
+}
+
+static void place_wide(const Generator *generator, int64_t first, int64_t end) {
+  int64_t period = generator->wide_period;
+  for (int64_t run = first / period * period; run < end; run += period) {
+    uint64_t random = random_at(generator->wide_seed, run);
+    int64_t place = run + (int64_t)(random >> 32 & (period - 1));
+    if (place >= first && place < end)
+      number_store(generator->type, generator->elements, place,
+                   draw(generator, random, generator->wide_bits));
+  }
+}
+
+static void fill_bytes(const Generator *generator, int64_t first, int64_t end) {
+  int64_t i = first;
+  for (; i + 8 <= end; i += 8)
+    memcpy(generator->elements + i, &(uint64_t){random_at(generator->seed, i)}, 8);
+  memcpy(generator->elements + i, &(uint64_t){random_at(generator->seed, i)}, end - i);
+}
+
+static bool fill_chunk(int64_t chunk, void *user, GabbroError *error) {
+  (void)error;
+  const Generator *generator = user;
+  int64_t first = chunk * CHUNK, end = min64(first + CHUNK, generator->count);
+  int64_t width = (int64_t)number_bytes(generator->type);
+  if (!gabbro_type_is_float(generator->type))
+    fill_bytes(generator, first * width, end * width);
+  else if (width == 2)
+    copy_ordinary(generator, first, end, 2);
+  else if (generator->wide_period != 1)
+    copy_ordinary(generator, first, end, 4);
+  if (generator->wide_period > 0)
+    place_wide(generator, first, end);
+  return true;
+}
+
+void data_generate(const DataOptions *options, int stream, GabbroType type, int64_t count,
+                   void *out_elements) {
+  uint64_t seed = random_at(options->seed, stream);
+  Generator generator = {type, count, out_elements, random_at(seed, 0), random_at(seed, 1)};
+  if (gabbro_type_is_float(type))
+    plan_floats(&generator, options->sum_length);
+  parallel_for(ceil_div(count, CHUNK), options->threads, fill_chunk, &generator, NULL);
+}

@@ -1,0 +1,23 @@
+// data.h: seeded test data, made so that a right kernel has one possible answer.
+//
+// Floats are non-zero fractions of both signs, with as many bits as let a sum of `sum_length`
+// products be exact in f32 whatever its order. A few are larger and have more bits, so that the low
+// bits of the type matter however long the sum. Integers take any value of their type.
+#ifndef GABBRO_TOOLS_RUN_DATA_H
+#define GABBRO_TOOLS_RUN_DATA_H
+
+#include "gabbro/types.h"
+
+#include <stdint.h>
+
+typedef struct {
+  uint64_t seed;
+  int64_t sum_length;
+  int threads; // 0: one for each core. The data does not depend on it.
+} DataOptions;
+
+// Each `stream` gives other data from the same seed.
+void data_generate(const DataOptions *options, int stream, GabbroType type, int64_t count,
+                   void *out_elements);
+
+#endif

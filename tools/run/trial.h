@@ -1,0 +1,33 @@
+// trial.h: one run of one code object, from its inputs to its verdict and its output files.
+#ifndef GABBRO_TOOLS_RUN_TRIAL_H
+#define GABBRO_TOOLS_RUN_TRIAL_H
+
+#include "tools/options.h"
+#include "tools/run/verify.h"
+
+typedef struct {
+  const char *device; // NULL: a GPU that can run the code, else the emulator.
+  OptionList inputs;  // None, for test data, or a .npy file for each input and inout.
+  OptionList outputs; // None, or one for each output and inout.
+  OptionList scalars; // NAME=VALUE. The others take their maximum.
+  int64_t sample;     // Tiles; 0 for the whole result.
+  int64_t seed;
+  bool stats; // Print the emulator's counts on stdout.
+} TrialFlags;
+
+typedef struct {
+  const void *code;
+  size_t code_size;
+  const GabbroPlan *plan;
+  const char *code_name;      // For messages.
+  const GabbroKernel *kernel; // Needed only for a sample.
+  const Reference *reference; // If not NULL, the result is verified.
+  int threads;                // 0: one for each core.
+} Trial;
+
+// Names the device on stderr, once for each device in a process. Without a reference the verdict
+// passes and its line is empty. The output files are written whatever the verdict.
+bool trial_run(const Trial *trial, const TrialFlags *flags, Verdict *out_verdict,
+               GabbroError *error);
+
+#endif

@@ -1,0 +1,266 @@
+#include "tools/run/verify.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/util.h"
+#include "tools/run/comparison.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SPREAD_ELEMENTS = 1 << 18, MAX_NON_FINITE_CHECKS = 256 };
+static const int64_t whole_result_terms = 1LL << 33; // A second or two of the reference's work.
+
+typedef struct {
+  const Buffers *buffers;
+  const Verification *verification;
+  ReferenceCall call;
+  FILE *report; // What a failed check found.
+  bool failed;
+} Check;
+
+bool verify_arguments(const Reference *reference, const GabbroPlan *plan,
+                      const GabbroValue *scalars, GabbroError *error) {
+  int count = gabbro_plan_argument_count(plan);
+  while (count > 0 && gabbro_plan_argument(plan, count - 1)->role == GABBRO_ROLE_WORKSPACE)
+    count--;
+  if (count != reference_argument_count(reference))
+    return fail(error, "the kernel takes %d arguments, but the problem has %d", count,
+                reference_argument_count(reference));
+  for (int i = 0; i < count; i++) {
+    const GabbroArgument *given = gabbro_plan_argument(plan, i);
+    if (given->role != reference_argument(reference, i)->role)
+      return fail(error, "'%s' has one role in the kernel and another in the problem", given->name);
+  }
+  for (int i = 0; i < count; i++) {
+    const GabbroArgument *given = gabbro_plan_argument(plan, i);
+    const GabbroArgument *wanted = reference_argument(reference, i);
+    int64_t given_bytes = gabbro_argument_bytes(given, scalars);
+    int64_t wanted_bytes = gabbro_argument_bytes(wanted, scalars);
+    if (given->type != wanted->type || given_bytes != wanted_bytes)
+      return fail(error,
+                  "'%s' is %" PRId64 " bytes of %s in the kernel, but %" PRId64
+                  " of %s in the problem",
+                  given->name, given_bytes, gabbro_type_name(given->type), wanted_bytes,
+                  gabbro_type_name(wanted->type));
+  }
+  return true;
+}
+
+// The dot and matrix instructions of gfx11 silicon give inexact sums even of small integers.
+static bool has_lossy_adders(const Buffers *buffers) {
+  return !device_is_emulated(buffers->device) && strstr(gabbro_plan_arch(buffers->plan), "gfx11");
+}
+
+static void report_element(Check *check, const Buffer *buffer, int64_t offset, const char *fault) {
+  element_print_name(buffer, check->buffers->values, offset, check->report);
+  fprintf(check->report, " %s", fault);
+  check->failed = true;
+}
+
+// The reference reads the emulator's inputs in place, so the kernel must leave them as they were.
+static uint64_t shared_input_checksum(const Buffers *buffers, int index) {
+  const Buffer *buffer = &buffers->items[index];
+  if (!buffer->before || buffer->before != buffers->values[index].pointer)
+    return 0;
+  const unsigned char *bytes = buffer->before;
+  uint64_t sum = 0, sum_of_sums = 0;
+  size_t i = 0;
+  for (uint64_t word; i + sizeof word <= buffer->bytes; i += sizeof word) {
+    memcpy(&word, bytes + i, sizeof word);
+    sum += word;
+    sum_of_sums += sum ^ sum >> 32;
+  }
+  for (; i < buffer->bytes; i++)
+    sum_of_sums = sum_of_sums * 257 + bytes[i];
+  return sum_of_sums;
+}
+
+static bool run_guarding_inputs(Check *check, GabbroError *error) {
+  const Buffers *buffers = check->buffers;
+  uint64_t checksums[GABBRO_MAX_ARGUMENTS] = {0};
+  for (int i = 0; i < buffers->count; i++)
+    checksums[i] = shared_input_checksum(buffers, i);
+  if (!buffers_run(buffers, check->verification->launcher, error))
+    return false;
+  for (int i = 0; i < buffers->count && !check->failed; i++) {
+    check->failed = checksums[i] != shared_input_checksum(buffers, i);
+    if (check->failed)
+      fprintf(check->report, "the kernel changed its input %s", buffers->items[i].argument->name);
+  }
+  return true;
+}
+
+static int64_t value_limit(const Check *check, const Buffer *buffer) {
+  if (check->verification->value_limit > 0)
+    return check->verification->value_limit;
+  int64_t length = reference_longest_sum(check->verification->reference, check->call.values);
+  bool is_cheap =
+      device_is_emulated(check->buffers->device) || buffer->count <= whole_result_terms / length;
+  return is_cheap ? buffer->count : SPREAD_ELEMENTS;
+}
+
+static bool compare_values(const Check *check, int index, Comparison *comparison,
+                           GabbroError *error) {
+  const Reference *reference = check->verification->reference;
+  const Sample *sample = check->verification->sample;
+  const Buffer *buffer = comparison->buffer;
+  ReferenceSink sink = comparison_sink(comparison);
+  if (sample)
+    return reference_compute_chosen(reference, &check->call, index, sample->elements[index].offsets,
+                                    sample->elements[index].count, sink, error);
+  if (!reference_compute_spread(reference, &check->call, index, value_limit(check, buffer), sink,
+                                error))
+    return false;
+  if (comparison->checked == buffer->count || comparison->wrong > 0)
+    return true;
+  // A NaN or an infinity must not hide between the elements that were checked.
+  int64_t offsets[MAX_NON_FINITE_CHECKS];
+  size_t count = 0;
+  for (int64_t i = 0; i < buffer->count && count < MAX_NON_FINITE_CHECKS; i++)
+    if (!isfinite(number_load(buffer->argument->type, buffer->after, i)))
+      offsets[count++] = i;
+  return reference_compute_chosen(reference, &check->call, index, offsets, count, sink, error);
+}
+
+// Whether the buffer held the fill when the kernel started.
+static bool starts_filled(const Buffer *buffer) {
+  return buffer->argument->role == GABBRO_ROLE_OUTPUT && !buffer->argument->has_prefill;
+}
+
+static bool check_outside_sample(Check *check, int index, GabbroError *error) {
+  enum { STRETCH = 1024 };
+  const Buffer *buffer = &check->buffers->items[index];
+  const OffsetList *inside = &check->verification->sample->elements[index];
+  uint8_t *is_inside = calloc(ceil_div(buffer->count, 8), 1);
+  if (!is_inside)
+    return fail(error, "out of memory");
+  for (size_t i = 0; i < inside->count; i++)
+    is_inside[inside->offsets[i] / 8] |= 1 << inside->offsets[i] % 8;
+
+  size_t width = number_bytes(buffer->argument->type);
+  for (int64_t first = 0; first < buffer->count && !check->failed; first += STRETCH) {
+    int64_t end = min64(first + STRETCH, buffer->count);
+    const uint8_t *bytes = (const uint8_t *)buffer->after + first * width;
+    if (bytes[0] == BUFFER_FILL && memcmp(bytes, bytes + 1, (end - first) * width - 1) == 0)
+      continue;
+    for (int64_t i = first; i < end && !check->failed; i++)
+      if (!(is_inside[i / 8] >> i % 8 & 1) && !element_holds_fill(buffer, i))
+        report_element(check, buffer, i, "was written, but lies outside the sampled tiles");
+  }
+  free(is_inside);
+  return true;
+}
+
+// Lists the elements that must be written and hold the fill, or only counts them.
+static size_t find_filled(const Check *check, int index, int64_t *out_offsets) {
+  const Buffer *buffer = &check->buffers->items[index];
+  const Sample *sample = check->verification->sample;
+  int64_t candidates = sample ? (int64_t)sample->elements[index].count : buffer->count;
+  size_t width = number_bytes(buffer->argument->type), count = 0;
+  for (int64_t i = 0; i < candidates; i++) {
+    int64_t offset = sample ? sample->elements[index].offsets[i] : i;
+    if (((const uint8_t *)buffer->after)[offset * width] != BUFFER_FILL ||
+        !element_holds_fill(buffer, offset))
+      continue;
+    if (out_offsets)
+      out_offsets[count] = offset;
+    count++;
+  }
+  return count;
+}
+
+static void set_element_bytes(const Buffer *buffer, int64_t offset, int byte) {
+  size_t width = number_bytes(buffer->argument->type);
+  memset((char *)buffer->after + offset * width, byte, width);
+}
+
+// The fill is also the integer -1, so its presence proves nothing. The elements that hold it are
+// cleared and the kernel runs again: it has written those that come back.
+static bool check_written(Check *check, int index, GabbroError *error) {
+  const Buffer *buffer = &check->buffers->items[index];
+  size_t count = find_filled(check, index, NULL);
+  if (count == 0)
+    return true;
+  int64_t *offsets = calloc(count, sizeof *offsets);
+  if (!offsets)
+    return fail(error, "out of memory");
+  find_filled(check, index, offsets);
+  for (size_t i = 0; i < count; i++)
+    set_element_bytes(buffer, offsets[i], 0);
+  bool ok = buffers_send_output(check->buffers, index, error) &&
+            buffers_run(check->buffers, check->verification->launcher, error);
+  for (size_t i = 0; ok && i < count; i++) {
+    if (!check->failed && !element_holds_fill(buffer, offsets[i]))
+      report_element(check, buffer, offsets[i], "was not written");
+    set_element_bytes(buffer, offsets[i], BUFFER_FILL);
+  }
+  free(offsets);
+  return ok;
+}
+
+static bool check_output(Check *check, int index, Comparison *comparison, GabbroError *error) {
+  if (!compare_values(check, index, comparison, error))
+    return false;
+  if (comparison->wrong > 0) {
+    comparison_print(comparison, check->report);
+    check->failed = true;
+  }
+  if (check->failed || !starts_filled(comparison->buffer))
+    return true;
+  bool ran_sample_alone = check->verification->sample && device_is_emulated(check->buffers->device);
+  if (ran_sample_alone && !check_outside_sample(check, index, error))
+    return false;
+  return check->failed || check_written(check, index, error);
+}
+
+static bool run_checks(Check *check, GabbroError *error) {
+  const Buffers *buffers = check->buffers;
+  if (!run_guarding_inputs(check, error))
+    return false;
+  Comparison comparisons[GABBRO_MAX_ARGUMENTS];
+  int count = 0;
+  for (int i = 0; i < buffers->count && !check->failed; i++) {
+    if (!buffers->items[i].after)
+      continue;
+    comparisons[count] = (Comparison){&buffers->items[i], buffers->values};
+    if (!check_output(check, i, &comparisons[count++], error))
+      return false;
+  }
+  if (check->failed)
+    return true;
+  const Sample *sample = check->verification->sample;
+  if (sample)
+    fprintf(check->report, "%d of %" PRId64 " tiles, ", sample->tile_count, sample->total_tiles);
+  for (int i = 0; i < count; i++) {
+    fputs(i > 0 ? "; " : "", check->report);
+    comparison_print(&comparisons[i], check->report);
+  }
+  return count > 0 || fail(error, "the kernel has no output to verify");
+}
+
+bool verify(const Buffers *buffers, const Verification *verification, Verdict *out_verdict,
+            GabbroError *error) {
+  if (!verify_arguments(verification->reference, buffers->plan, buffers->values, error))
+    return false;
+  GabbroValue host_values[GABBRO_MAX_ARGUMENTS];
+  for (int i = 0; i < buffers->count; i++) {
+    bool is_scalar = buffers->items[i].argument->role == GABBRO_ROLE_SCALAR;
+    host_values[i] = is_scalar ? buffers->values[i] : (GabbroValue){buffers->items[i].before};
+  }
+  char findings[sizeof out_verdict->line - sizeof "PASS: "] = "";
+  Check check = {buffers,
+                 verification,
+                 {host_values, verification->threads, has_lossy_adders(buffers)},
+                 fmemopen(findings, sizeof findings - 1, "w")};
+  if (!check.report)
+    return fail(error, "out of memory");
+  bool ok = run_checks(&check, error);
+  fclose(check.report);
+  out_verdict->passed = ok && !check.failed;
+  snprintf(out_verdict->line, sizeof out_verdict->line, "%s: %s",
+           out_verdict->passed ? "PASS" : "FAIL", findings);
+  return ok;
+}
