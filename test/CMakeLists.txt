@@ -2,7 +2,8 @@
 set(ROCMLIR_GEN_FLAGS "" CACHE STRING
     "Flags that the end-to-end tests add to each problem, such as -mfma=off -wmma=off")
 set(GABBRO_LIT_FLAGS "-sv" CACHE STRING "Flags for lit")
-find_program(GABBRO_LIT NAMES lit llvm-lit HINTS ${GABBRO_LLVM_DIR}/bin ${PROJECT_BINARY_DIR}/venv/bin)
+set(GABBRO_VENV ${PROJECT_BINARY_DIR}/venv CACHE PATH "Where to look first for a Python with NumPy")
+find_program(GABBRO_LIT NAMES lit llvm-lit HINTS ${GABBRO_LLVM_DIR}/bin ${GABBRO_VENV}/bin)
 find_library(CMOCKA_LIBRARY cmocka)
 if(NOT GABBRO_LIT OR NOT CMOCKA_LIBRARY)
   message(STATUS "No tests: they need lit and cmocka, which utils/check installs")

@@ -21,7 +21,8 @@ programs = [build / "bin", build / "test/bin", llvm / "bin", os.environ["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, programs))
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["PYTHONPATH"] = str(Path(config.source_dir) / "test/Inputs")
-# An attached GPU must not change which device a test gets.
+# An attached GPU must not change which device a test gets, even if the test unsets the library.
+config.environment["GABBRO_HIP_LIBRARY"] = "no-hip-in-tests.so"
 config.environment["HIP_VISIBLE_DEVICES"] = "-1"
 
 
@@ -30,7 +31,7 @@ def has_numpy(python):
     return shutil.which(python) and subprocess.call([python, "-c", probe]) == 0
 
 
-pythons = [str(build / "venv/bin/python"), sys.executable, "python3"]
+pythons = [f"{config.venv}/bin/python", sys.executable, "python3"]
 python = next(filter(has_numpy, pythons), None)
 if not python:
     lit_config.fatal("the tests need a Python with NumPy, which utils/check installs")
@@ -41,6 +42,7 @@ substitutions = {
     "%source_dir": config.source_dir,
     "%build_dir": config.build_dir,
     "%llvm_dir": config.llvm_dir,
+    "%mock_rocm": str(build / "test/mock-rocm"),
     "%cc": f"{config.c_compiler} {config.sanitize_flags}",
 }
 
@@ -48,7 +50,7 @@ substitutions = {
 for variable, feature, substitution in [
     ("GABBRO_TEST_DATA", "test-data", "%test_data"),
     ("GABBRO_TRITON_PYTHON", "triton", "%triton_python"),
-    ("GABBRO_HIP6_INCLUDE", "hip6-headers", "%hip6_include"),
+    ("GABBRO_ROCM6", "rocm6", "%rocm6"),
 ]:
     if path := os.environ.get(variable):
         if not os.path.exists(path):
@@ -56,8 +58,13 @@ for variable, feature, substitution in [
         config.environment[variable] = substitutions[substitution] = os.path.abspath(path)
         config.available_features.add(feature)
 
-if (llvm / "bin/mlir-runner").exists():
-    config.available_features.add("mlir-runner")
+for feature, path in [
+    ("mlir-runner", llvm / "bin/mlir-runner"),
+    ("hip-system", "/usr/include/hip/hip_runtime_api.h"),
+    ("opt-rocm", "/opt/rocm/lib"),
+]:
+    if os.path.exists(path):
+        config.available_features.add(feature)
 
 if config.sanitize_flags:
     config.available_features.add("sanitizers")

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static char fixture[4096];
+static char *fixture;
 
 static GabbroPlan *parsed(const char *json) {
   GabbroPlan *plan = NULL;
@@ -51,9 +51,9 @@ static void format_1_means_what_it_did(void **state) {
 
 static void a_byte_order_mark_is_skipped(void **state) {
   (void)state;
-  char json[sizeof fixture + 3];
-  snprintf(json, sizeof json, "\xEF\xBB\xBF%s", fixture);
+  char *json = replace_first(fixture, "", "\xEF\xBB\xBF");
   assert_manifest(parsed(json), fixture);
+  free(json);
 }
 
 static void the_simple_case_has_no_further_key(void **state) {
@@ -108,14 +108,11 @@ static void each_fault_is_named(void **state) {
       {"[3, 2]", "[3, 5]", "launch of 'finish': the plan has no argument 5"},
   };
   for (int i = 0; i < COUNT_OF(edits); i++) {
-    const char *place = strstr(fixture, edits[i].from);
-    assert_non_null(place);
-    char json[2 * sizeof fixture];
-    int size = snprintf(json, sizeof json, "%.*s%s%s", (int)(place - fixture), fixture, edits[i].to,
-                        place + strlen(edits[i].from));
+    char *json = replace_first(fixture, edits[i].from, edits[i].to);
     GabbroPlan *plan = NULL;
-    assert_refused(gabbro_plan_from_json(json, size, &plan, &error), edits[i].message);
+    assert_refused(gabbro_plan_from_json(json, strlen(json), &plan, &error), edits[i].message);
     assert_null(plan);
+    free(json);
   }
 }
 
@@ -131,11 +128,7 @@ static void truncated_deep_and_huge_texts_are_refused(void **state) {
 }
 
 int main(int argc, char **argv) {
-  FILE *file = argc == 2 ? fopen(argv[1], "r") : NULL;
-  if (!file)
-    return 1;
-  fread(fixture, 1, sizeof fixture - 1, file);
-  fclose(file);
+  fixture = read_test_file(argv[argc - 1], NULL);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(format_1_means_what_it_did),
       cmocka_unit_test(a_byte_order_mark_is_skipped),

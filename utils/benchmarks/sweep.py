@@ -1,0 +1,97 @@
+#!/usr/bin/env python3
+"""Checks that the workloads' GEMMs compile for each chip without spills, and verify on a sample."""
+
+import argparse
+import random
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import common
+
+TYPES = ("f32", "f16", "bf16", "i8")
+
+
+def read_lines(name: str) -> list[str]:
+    lines = map(str.strip, common.data_file(f"workloads/{name}").read_text().splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def retyped(line: str, name: str) -> str:
+    line = re.sub(r"(?<!\S)-t \S+", f"-t {name}", line)
+    return re.sub(r"-out_datatype \S+", f"-out_datatype {'i32' if name == 'i8' else name}", line)
+
+
+def read_problems(types: list[str] | None) -> list[str]:
+    headline = [line for line in read_lines("headline.txt") if "--operation gemm " in line]
+    lines = read_lines("gemm.txt") + headline
+    if types:
+        lines = [retyped(line, name) for line in lines for name in types]
+    return [line for line in dict.fromkeys(lines) if any(f"-t {t} " in line for t in TYPES)]
+
+
+def failed_lines(count: int, *command: common.Word) -> set[int]:
+    """Runs a command on a list. Its stdout has a line for each problem that passes."""
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if output.returncode < 0:
+        print(f"{shlex.join(map(str, command))}: signal {-output.returncode}", file=sys.stderr)
+        return set(range(1, count + 1))
+    passed = re.findall(r"^.*?\.txt:(\d+): ", output.stdout, re.MULTILINE)
+    return set(range(1, count + 1)) - set(map(int, passed))
+
+
+def count_spilling(gabbro: Path, folder: Path, lines: list[str]) -> int:
+    count = 0
+    for code in sorted(folder.glob("*.hsaco")):
+        if found := "; ".join(filter(None, map(common.spills, common.inspect(gabbro, code)))):
+            number = int(code.stem.partition("-")[0])
+            print(f"{folder.name}: {lines[number - 1]}: {found}", file=sys.stderr)
+            count += 1
+    return count
+
+
+def sweep(options: argparse.Namespace, chip: str, lines: list[str], folder: Path) -> list[int]:
+    """How many problems do not compile, spill, and do not verify."""
+    listing = folder / f"{chip}.txt"
+    listing.write_text("\n".join(lines) + "\n")
+    flags = ["--problems", str(listing), "--arch", chip, *shlex.split(options.flags)]
+    refused = failed_lines(len(lines), options.gabbro, "compile", *flags, "-o", folder / chip)
+    spilling = count_spilling(options.gabbro, folder / chip, lines)
+    flags += ["--verify", "--sample", str(options.sample), "--seed", str(options.seed)]
+    wrong = failed_lines(len(lines), options.gabbro, "run", *flags)
+    return [len(refused), spilling, len(wrong - refused)]
+
+
+def main() -> int:
+    parser = common.create_parser(__doc__)
+    parser.add_argument(
+        "--types", nargs="+", choices=TYPES, help="take each shape in these types, not in its own"
+    )
+    parser.add_argument("--count", type=common.positive, help="only this many problems a chip")
+    parser.add_argument("--seed", type=common.positive, default=1, help="for every random choice")
+    parser.add_argument("--sample", type=common.positive, default=4, help="tiles to verify")
+    parser.add_argument("--flags", default="", help="more flags, as in --flags=-mfma=off")
+    options = common.parse(parser)
+    problems = read_problems(options.types)
+    table = common.Table(
+        f"Workload GEMMs, each verified on {options.sample} output tiles. Target: no failure.",
+        *("Chip", "Problems", "Refused", "Spilling", "Wrong", "Seconds"),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        for chip in options.chips:
+            lines = problems
+            if options.count and options.count < len(problems):
+                lines = random.Random(f"{options.seed} {chip}").sample(problems, options.count)
+            start = time.perf_counter()
+            failures = sweep(options, chip, lines, Path(folder))
+            cells = [len(lines), *failures, round(time.perf_counter() - start)]
+            table.add(chip, *map(str, cells), met=not any(failures))
+    return table.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
