@@ -1,8 +1,9 @@
 #include "tools/module_io.h"
 
 #include "base/error.h"
+#include "lib/frontend/kernel_options.h"
 #include "lib/ir/context.h"
-#include "tools/files.h"
+#include "lib/ir/query.h"
 
 #include <stdlib.h>
 
@@ -84,14 +85,44 @@ bool module_run_passes(MlirModule module, MlirPassManager manager, GabbroError *
   return diagnostics_detach(&diagnostics, mlirLogicalResultIsSuccess(result), error);
 }
 
+bool module_parse(MlirContext context, const FileData *text, const char *source_name,
+                  MlirModule *out_module, GabbroError *error) {
+  if (text->size == 0)
+    return fail(error, "%s is empty", source_name);
+  return ir_parse(context, text->data, text->size, source_name, out_module, error);
+}
+
 bool module_read(MlirContext context, const char *path, MlirModule *out_module,
                  GabbroError *error) {
   FileData text;
   if (!file_read_text(path, IR_MAX_TEXT_BYTES, &text, error))
     return false;
-  bool ok = ir_parse(context, text.data, text.size, file_display_name(path), out_module, error);
+  bool ok = module_parse(context, &text, file_display_name(path), out_module, error);
   free(text.data);
   return ok;
+}
+
+static bool sets_anything(const GabbroOptions *options) {
+  return options->arch || options->config || options->compute_units || options->chiplets ||
+         options->code_object_version || options->mfma || options->wmma || options->dot ||
+         options->direct_to_lds;
+}
+
+bool module_override_options(MlirModule module, const GabbroOptions *options, GabbroError *error) {
+  if (!sets_anything(options))
+    return true;
+  bool has_kernel = false;
+  FOR_EACH_OP(op, mlirModuleGetBody(module)) {
+    if (!is_kernel(op))
+      continue;
+    has_kernel = true;
+    MlirAttribute before = ir_attr(op, "gabbro.kernel");
+    kernel_set_options(op, options);
+    if (mlirBlockIsNull(ir_body(op)) && !mlirAttributeEqual(before, ir_attr(op, "gabbro.kernel")))
+      return fail(error, "@%s is already lowered, so its target flags cannot change",
+                  ir_as_string(ir_attr(op, "sym_name"), ""));
+  }
+  return has_kernel || fail(error, "the module has no kernel for the target flags to apply to");
 }
 
 typedef struct {

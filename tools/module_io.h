@@ -2,6 +2,8 @@
 #ifndef GABBRO_TOOLS_MODULE_IO_H
 #define GABBRO_TOOLS_MODULE_IO_H
 
+#include "gabbro/compiler.h"
+#include "tools/files.h"
 #include "tools/options.h"
 
 #include <mlir-c/IR.h>
@@ -30,7 +32,13 @@ void pass_flags_apply(const PassFlags *flags, MlirPassManager manager);
 // Runs the passes, and gives their first diagnostic as the error.
 bool module_run_passes(MlirModule module, MlirPassManager manager, GabbroError *error);
 
+// Empty text is refused: it is what a command that failed earlier in a pipe leaves.
+bool module_parse(MlirContext context, const FileData *text, const char *source_name,
+                  MlirModule *out_module, GabbroError *error);
 bool module_read(MlirContext context, const char *path, MlirModule *out_module, GabbroError *error);
+
+// Records what `options` sets on every kernel, and refuses what it is too late for.
+bool module_override_options(MlirModule module, const GabbroOptions *options, GabbroError *error);
 
 // The text ends with one newline.
 void module_print(MlirModule module, const PrintFlags *flags, FILE *stream);

@@ -202,10 +202,3 @@ void problem_close(Problem *problem) {
   gabbro_problem_destroy(problem->problem);
   problem->problem = NULL;
 }
-
-bool target_flags_options(const TargetFlags *flags, GabbroOptions *out_options,
-                          GabbroError *error) {
-  (void)error;
-  *out_options = target_options_of(flags);
-  return true;
-}

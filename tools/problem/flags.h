@@ -63,7 +63,6 @@ bool problem_flags_check_file(const ProblemFlags *flags, GabbroError *error);
 
 // The compiler's options alone.
 GabbroOptions target_options_of(const TargetFlags *flags);
-bool target_flags_options(const TargetFlags *flags, GabbroOptions *out_options, GabbroError *error);
 
 enum { PROBLEM_KEY_BYTES = 512 };
 
