@@ -1,6 +1,12 @@
 add_executable(gabbro
   compile.c
+  driver.c
   files.c
+  gen.c
+  host/emit.c
+  host/harness.c
+  host/harness_flags.c
+  host/lower.c
   inspect/inspect.c inspect/occupancy.c inspect/report.c
   main.c
   module_io.c
@@ -17,6 +23,7 @@ set_source_files_properties(main.c PROPERTIES
 target_link_libraries(gabbro PRIVATE
   gabbro_base
   gabbro_compiler
+  gabbro_reference
   gabbro_object
 )
 

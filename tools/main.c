@@ -13,6 +13,8 @@
 static const Command *const commands[] = {
     &compile_command,
     &inspect_command,
+    &gen_command,
+    &driver_command,
     &opt_command,
 };
 // clang-format on

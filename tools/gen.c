@@ -1,0 +1,138 @@
+// gen.c: `gabbro gen`, which writes a problem as a graph-level module, with host code if asked.
+#include "base/error.h"
+#include "lib/ir/context.h"
+#include "lib/target/target.h"
+#include "passes/pipeline.h"
+#include "passes/problem.h"
+#include "tools/command.h"
+#include "tools/host/harness.h"
+#include "tools/module_io.h"
+#include "tools/problem/flags.h"
+
+#include <stdlib.h>
+
+enum { QUICK_SPACE_SIZE = 8 };
+
+typedef enum { SPACE_NONE, SPACE_QUICK, SPACE_FULL, SPACE_EXHAUSTIVE } TuningSpace;
+
+typedef struct {
+  const char *output;
+  bool emit_key, emit_split_k;
+  TuningSpace space;
+  ProblemFlags problem;
+  HarnessFlags harness;
+  PrintFlags print;
+} Flags;
+
+static const Option options[] = {
+    {"o", OPTION_STRING, offsetof(Flags, output), "FILE", "Where it goes. Default: stdout"},
+    {"emit-tuning-key", OPTION_BOOL, offsetof(Flags, emit_key), NULL,
+     "Print only the chip, its compute units and chiplets, and the problem as a list line"},
+    {"emit-tuning-space", OPTION_CHOICE, offsetof(Flags, space), "none|quick|full|exhaustive",
+     "Print only configurations, best first: eight of them (quick) or all"},
+    {"emit-split-k-selection-likelihood", OPTION_BOOL, offsetof(Flags, emit_split_k), NULL,
+     "Print only `never`: no configuration splits K"},
+    {"disable-split-k-for-tuning", OPTION_UNSUPPORTED, .accepted = "true|false"},
+    {"apply-bufferization-pipeline", OPTION_UNSUPPORTED, .accepted = "true|false"},
+    {"emit-module-fusibility-for", OPTION_UNSUPPORTED, .value = "CONFIG",
+     .help = "`gabbro driver --kernel-pipeline=applicability` checks a configuration"},
+    {NULL, OPTION_GROUP, offsetof(Flags, print), .group = print_options},
+    {NULL, OPTION_GROUP, offsetof(Flags, problem), .help = "Problem", .group = problem_options},
+    {NULL, OPTION_GROUP, offsetof(Flags, harness), .help = "Host code", .group = harness_options},
+    {0},
+};
+
+static bool build(const ProblemFlags *flags, MlirContext context, MlirModule *out_module,
+                  GabbroError *error) {
+  // Unlike a problem, a module from a file may have several kernels.
+  if (flags->file)
+    return problem_flags_check_file(flags, error) &&
+           module_read(context, flags->file, out_module, error);
+  Problem problem;
+  if (!problem_open(flags, &problem, error))
+    return false;
+  bool ok = problem_build(problem.problem, NULL, context, out_module, error);
+  problem_close(&problem);
+  return ok;
+}
+
+// Refuses here, where the flags were given, a chip or a configuration that the driver would refuse.
+static bool check_target(MlirModule module, GabbroError *error) {
+  MlirModule copy = mlirModuleFromOperation(mlirOperationClone(mlirModuleGetOperation(module)));
+  bool ok = pipeline_run(copy, STAGE_CONFIGURE, &(PipelineOptions){0}, error);
+  mlirModuleDestroy(copy);
+  return ok;
+}
+
+static bool write_key(const Flags *flags, const GabbroOptions *target_options, GabbroError *error) {
+  if (flags->problem.file)
+    return fail(error, "--emit-tuning-key needs the problem as flags, not as a file");
+  char key[PROBLEM_KEY_BYTES];
+  Target target;
+  if (!operation_flags_key(&flags->problem.operation, key, error) ||
+      !target_from_options(target_options, &target, error))
+    return false;
+  char line[2 * PROBLEM_KEY_BYTES];
+  snprintf(line, sizeof line, "%s\t%d\t%d\t%s\n", flags->problem.target.arch, target.compute_units,
+           target.chiplets, key);
+  return file_write_text(flags->output, line, error);
+}
+
+static bool write_space(const Flags *flags, GabbroError *error) {
+  Problem problem;
+  if (!problem_open(&flags->problem, &problem, error))
+    return false;
+  char *lines = NULL;
+  bool ok =
+      gabbro_list_configs(problem.problem, &problem.options,
+                          flags->space == SPACE_QUICK ? QUICK_SPACE_SIZE : 0, &lines, error) &&
+      file_write_text(flags->output, lines, error);
+  free(lines);
+  problem_close(&problem);
+  return ok;
+}
+
+static bool write_module(const Flags *flags, MlirModule module, GabbroError *error) {
+  GabbroOptions target = target_options_of(&flags->problem.target);
+  if (!module_override_options(module, &target, error) ||
+      (flags->problem.target.given && !check_target(module, error)))
+    return false;
+  if (flags->emit_key)
+    return write_key(flags, &target, error);
+  if (flags->emit_split_k)
+    return file_write_text(flags->output, "never\n", error);
+  return (!harness_is_wanted(&flags->harness) || harness_add(module, &flags->harness, error)) &&
+         module_write(module, &flags->print, flags->output, error);
+}
+
+static bool run(const void *values, GabbroError *error) {
+  const Flags *flags = values;
+  if (!harness_check_flags(&flags->harness, error))
+    return false;
+  if (flags->emit_key + flags->emit_split_k + (flags->space != SPACE_NONE) +
+          harness_is_wanted(&flags->harness) >
+      1)
+    return fail(error, "an --emit flag cannot be used with another, or with a host harness");
+  if (flags->space != SPACE_NONE)
+    return write_space(flags, error);
+  MlirContext context = ir_context_create();
+  MlirModule module;
+  bool ok = build(&flags->problem, context, &module, error);
+  if (ok) {
+    ok = write_module(flags, module, error);
+    mlirModuleDestroy(module);
+  }
+  mlirContextDestroy(context);
+  return ok;
+}
+
+const Command gen_command = {
+    .name = "gen",
+    .link_name = "rocmlir-gen",
+    .usage = "PROBLEM [flags]",
+    .summary = "Write a problem as MLIR, with host code if asked",
+    .options = options,
+    .flags_size = sizeof(Flags),
+    .defaults = &(Flags){.output = "-", .harness = HARNESS_DEFAULTS},
+    .run = run,
+};
