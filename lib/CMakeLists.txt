@@ -9,8 +9,16 @@ add_subdirectory(glue)
 
 add_library(gabbro_lib STATIC
   $<TARGET_OBJECTS:gabbro_glue>
+  backend/codegen.c backend/link.c
+  config/config.c config/cost.c config/resources.c config/schedule.c config/search.c
+  config/tile_order.c
   frontend/gemm.c frontend/graph.c frontend/kernel_options.c frontend/limits.c
-  ir/arena.c ir/builder.c ir/context.c ir/query.c ir/verify.c ir/verify_graph.c ir/verify_tile.c
+  index/analysis.c index/index.c
+  ir/arena.c ir/builder.c ir/context.c ir/query.c ir/value_map.c ir/verify.c ir/verify_graph.c
+  ir/verify_tile.c
+  layout/derive.c layout/layout.c layout/swizzle.c
+  target/atoms.c target/target.c
+  view/view.c
 )
 target_link_libraries(gabbro_lib PUBLIC gabbro_base mlir)
 

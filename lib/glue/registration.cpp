@@ -3,6 +3,8 @@
 #include <llvm/Support/MemAlloc.h>
 #include <mlir/CAPI/IR.h>
 #include <mlir/CAPI/Pass.h>
+#include <mlir/Conversion/ArithToLLVM/ArithToLLVM.h>
+#include <mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h>
 #include <mlir/Pass/PassRegistry.h>
 #include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h>
@@ -10,6 +12,8 @@
 #include <mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h>
 
 void glue_register_translations(MlirDialectRegistry registry) {
+  mlir::arith::registerConvertArithToLLVMInterface(*unwrap(registry));
+  mlir::cf::registerConvertControlFlowToLLVMInterface(*unwrap(registry));
   mlir::registerBuiltinDialectTranslation(*unwrap(registry));
   mlir::registerGPUDialectTranslation(*unwrap(registry));
   mlir::registerLLVMDialectTranslation(*unwrap(registry));

@@ -28,6 +28,21 @@ void ir_insert(Builder *b, MlirOperation detached) {
   mlirBlockInsertOwnedOperationBefore(b->block, b->before, detached);
 }
 
+void ir_erase_unused(MlirBlock block) {
+  Arena arena = {0};
+  int count;
+  const MlirOperation *ops = ir_list_ops(&arena, block, &count);
+  while (count-- > 0) {
+    MlirOperation op = ops[count];
+    bool pure = ir_in_dialect(op, "arith") || ir_is(op, "tile.load") || ir_is(op, "tile.map");
+    if (pure && ir_result_count(op) == 1 && ir_is_unused(ir_result(op, 0)))
+      mlirOperationDestroy(op);
+    else if (ir_is(op, "scf.for"))
+      ir_erase_unused(ir_body(op));
+  }
+  arena_release(&arena);
+}
+
 static MlirNamedAttribute named(MlirContext context, Attr attr) {
   return mlirNamedAttributeGet(mlirIdentifierGet(context, ir_ref(attr.name)), attr.value);
 }
@@ -100,7 +115,21 @@ Builder ir_if(Builder *b, MlirValue condition) {
   return builder_before(ir_op(&inside, "scf.yield", NO_VALUES, NO_TYPES, NO_ATTRS));
 }
 
+MlirValue ir_if_value(Builder *b, MlirValue condition, MlirValue otherwise, Builder *out_then) {
+  MlirOperation op =
+      ir_region_op(b, "scf.if", VALUES(condition), TYPES(mlirValueGetType(otherwise)), NO_ATTRS, 2);
+  *out_then = ir_add_block(op, 0, NO_TYPES);
+  Builder other = ir_add_block(op, 1, NO_TYPES);
+  ir_yield(&other, VALUES(otherwise));
+  return ir_result(op, 0);
+}
+
 void ir_yield(Builder *b, Values values) { ir_op(b, "scf.yield", values, NO_TYPES, NO_ATTRS); }
+
+MlirType ir_tile_type(MlirContext context, int64_t rows, int64_t columns, GabbroType element) {
+  return mlirRankedTensorTypeGet(2, (int64_t[]){rows, columns}, ir_element_type(context, element),
+                                 mlirAttributeGetNull());
+}
 
 MlirType ir_int_type(MlirContext context, int bits) {
   return mlirIntegerTypeGet(context, (unsigned)bits);

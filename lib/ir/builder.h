@@ -61,6 +61,8 @@ MlirOperation ir_region_op(Builder *b, const char *name, Values operands, Types 
 // Adds a block to a region of `op`, and returns a builder at its end.
 Builder ir_add_block(MlirOperation op, int region, Types arguments);
 void ir_insert(Builder *b, MlirOperation detached);
+// Destroys the pure operations of a block, and of those inside it, whose results are not used.
+void ir_erase_unused(MlirBlock block);
 
 // An scf.for with its body begun; the caller ends the body with ir_yield().
 typedef struct {
@@ -72,9 +74,13 @@ Loop ir_for(Builder *b, MlirValue first, MlirValue limit, MlirValue step, Values
 MlirValue ir_carried(const Loop *loop, int index);
 // An scf.if with no results and no else. Returns a builder inside it.
 Builder ir_if(Builder *b, MlirValue condition);
+// An scf.if that gives `otherwise` where the condition is false. The caller ends the block of
+// `*out_then` with ir_yield().
+MlirValue ir_if_value(Builder *b, MlirValue condition, MlirValue otherwise, Builder *out_then);
 void ir_yield(Builder *b, Values values);
 
 // Types.
+MlirType ir_tile_type(MlirContext context, int64_t rows, int64_t columns, GabbroType element);
 MlirType ir_int_type(MlirContext context, int bits);
 MlirType ir_element_type(MlirContext context, GabbroType type);
 MlirType ir_vector_type(MlirType element, int count); // `element` itself if the count is 1.

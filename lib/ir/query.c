@@ -12,6 +12,15 @@ MlirOperation ir_next(MlirOperation op) {
   return mlirOperationIsNull(op) ? op : mlirOperationGetNextInBlock(op);
 }
 
+MlirOperation *ir_list_ops(Arena *arena, MlirBlock block, int *out_count) {
+  int count = 0;
+  FOR_EACH_OP(op, block) { count++; }
+  MlirOperation *ops = ARENA_NEW(arena, MlirOperation, count);
+  *out_count = 0;
+  FOR_EACH_OP(op, block) { ops[(*out_count)++] = op; }
+  return ops;
+}
+
 // MLIR ends the strings that it interns with a zero byte.
 const char *ir_name(MlirOperation op) { return mlirIdentifierStr(mlirOperationGetName(op)).data; }
 
@@ -72,6 +81,8 @@ int64_t ir_extent(MlirValue value, int dimension) {
 GabbroType ir_element(MlirValue value) {
   return ir_gabbro_type(mlirShapedTypeGetElementType(mlirValueGetType(value)));
 }
+
+int ir_element_bytes(MlirValue value) { return gabbro_type_bits(ir_element(value)) / 8; }
 
 GabbroType ir_gabbro_type(MlirType scalar) {
   MlirContext context = mlirTypeGetContext(scalar);

@@ -3,6 +3,7 @@
 #define GABBRO_LIB_IR_QUERY_H
 
 #include "gabbro/types.h"
+#include "lib/ir/arena.h"
 
 #include <mlir-c/IR.h>
 
@@ -12,6 +13,7 @@
        !mlirOperationIsNull(op); (op) = op##_next, op##_next = ir_next(op))
 
 MlirOperation ir_next(MlirOperation op); // Null after the last, and after null.
+MlirOperation *ir_list_ops(Arena *arena, MlirBlock block, int *out_count);
 
 bool ir_is(MlirOperation op, const char *name);            // False for null.
 bool ir_in_dialect(MlirOperation op, const char *dialect); // False for null.
@@ -40,6 +42,7 @@ bool ir_is_constant(MlirValue value, int64_t *out_value);
 int ir_rank(MlirValue value);
 int64_t ir_extent(MlirValue value, int dimension); // Negative for a run-time size.
 GabbroType ir_element(MlirValue value);
+int ir_element_bytes(MlirValue value);
 GabbroType ir_gabbro_type(MlirType scalar);
 
 // Attributes. A missing one is null, and one that is missing or of another kind gives the fallback.

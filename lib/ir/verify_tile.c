@@ -1,3 +1,191 @@
+#include "base/util.h"
+#include "lib/ir/query.h"
 #include "lib/ir/verify.h"
+#include "lib/layout/swizzle.h"
+#include "lib/view/view.h"
 
-const Verifier tile_verifiers[] = {{"tile.map", verify_map}, {NULL, NULL}};
+#include <mlir-c/AffineMap.h>
+#include <mlir-c/IntegerSet.h>
+
+enum { MAX_WAVES = 32, MAX_SLOTS = 16, MAX_LDS_OFFSET = 1 << 24 };
+
+static bool verify_layout(MlirOperation op, MlirAttribute attribute, int64_t rows,
+                          int64_t columns) {
+  Layout layout;
+  if (!layout_from_attr(attribute, &layout) || layout_extent(&layout, 0) != rows ||
+      layout_extent(&layout, 1) != columns)
+    return ir_fail(op, "%s: the layout does not cover the tile", ir_name(op));
+  int64_t waves = ir_as_int(ir_attr(ir_enclosing(op, "tile.launch"), "waves"), 0);
+  return 1 << layout.waves.count == waves ||
+         ir_fail(op, "%s: the layout is not for the launch's waves", ir_name(op));
+}
+
+static bool verify_tile(MlirOperation op, MlirValue tile) {
+  if (ir_rank(tile) != 2 || !ir_element(tile) ||
+      min64(ir_extent(tile, 0), ir_extent(tile, 1)) < 1 ||
+      max64(ir_extent(tile, 0), ir_extent(tile, 1)) > TILE_MAX_EXTENT)
+    return ir_fail(op, "%s: a tile has two sides of 1 to %d elements of a known type", ir_name(op),
+                   TILE_MAX_EXTENT);
+  return !has_layout(tile) ||
+         verify_layout(op, mlirRankedTensorTypeGetEncoding(mlirValueGetType(tile)),
+                       ir_extent(tile, 0), ir_extent(tile, 1));
+}
+
+// What every op inside a launch must satisfy.
+static bool verify_tiles(MlirOperation op) {
+  if (!ir_enclosing(op, "tile.launch").ptr)
+    return ir_fail(op, "%s must be inside a tile.launch", ir_name(op));
+  for (int i = 0; i < ir_operand_count(op) + ir_result_count(op); i++) {
+    MlirValue value =
+        i < ir_operand_count(op) ? ir_operand(op, i) : ir_result(op, i - ir_operand_count(op));
+    if (mlirTypeIsARankedTensor(mlirValueGetType(value)) && !verify_tile(op, value))
+      return false;
+  }
+  return true;
+}
+
+static bool verify_launch(MlirOperation op) {
+  MlirOperation function = mlirOperationGetParentOperation(op);
+  int64_t grid[1 + 2 * GABBRO_MAX_SIZE_TERMS], waves = ir_as_int(ir_attr(op, "waves"), 0);
+  int count = ir_as_array(ir_attr(op, "grid"), grid, COUNT_OF(grid));
+  bool ok = ir_is(function, "func.func") && count % 2 == 1 && grid[0] > 0;
+  for (int i = 1; ok && i < count; i += 2)
+    ok = grid[i] >= 0 && grid[i] < mlirBlockGetNumArguments(ir_body(function)) && grid[i + 1] > 0;
+  if (!ok)
+    return ir_fail(
+        op, "tile.launch needs a grid of a factor and (argument, divisor) pairs, in a function");
+  if (!is_power_of_two(waves) || waves > MAX_WAVES)
+    return ir_fail(op, "tile.launch needs a power of two of waves, at most %d", MAX_WAVES);
+  return (mlirBlockGetNumArguments(ir_body(op)) == 1 &&
+          ir_gabbro_type(mlirValueGetType(mlirBlockGetArgument(ir_body(op), 0))) ==
+              GABBRO_TYPE_I32) ||
+         ir_fail(op, "the region of tile.launch takes one i32");
+}
+
+static bool divides_by_constants(MlirAffineExpr expression) {
+  if (!mlirAffineExprIsABinary(expression))
+    return true;
+  MlirAffineExpr right = mlirAffineBinaryOpExprGetRHS(expression);
+  bool divides = !mlirAffineExprIsAAdd(expression) && !mlirAffineExprIsAMul(expression);
+  if (divides && (!mlirAffineExprIsAConstant(right) || mlirAffineConstantExprGetValue(right) < 1))
+    return false;
+  return divides_by_constants(mlirAffineBinaryOpExprGetLHS(expression)) &&
+         divides_by_constants(right);
+}
+
+// `position` is that of the buffer among the operands, and `data` is what the elements move to or
+// from.
+static bool verify_view(MlirOperation op, int position, MlirValue data) {
+  MlirAffineMap map = mlirAffineMapAttrGetValue(ir_attr(op, "offset"));
+  MlirIntegerSet set = mlirIntegerSetAttrGetValue(ir_attr(op, "valid"));
+  intptr_t rank = mlirAffineMapGetNumDims(map), symbols = mlirAffineMapGetNumSymbols(map);
+  if (rank < 2 || rank > GABBRO_MAX_RANK || symbols > GABBRO_MAX_RANK ||
+      mlirAffineMapGetNumResults(map) != 1 ||
+      rank + symbols != ir_operand_count(op) - position - 1 ||
+      mlirIntegerSetGetNumDims(set) != rank || mlirIntegerSetGetNumSymbols(set) != symbols)
+    return ir_fail(op,
+                   "%s needs one offset, and an index for each coordinate and symbol of its view",
+                   ir_name(op));
+  bool ok = mlirIntegerSetGetNumEqualities(set) == 0 &&
+            mlirIntegerSetGetNumConstraints(set) <= VIEW_MAX_CONDITIONS &&
+            divides_by_constants(mlirAffineMapGetResult(map, 0));
+  for (intptr_t i = 0; ok && i < mlirIntegerSetGetNumConstraints(set); i++)
+    ok = divides_by_constants(mlirIntegerSetGetConstraint(set, i));
+  if (!ok)
+    return ir_fail(op,
+                   "a view has at most %d inequalities, and divides by positive constants alone",
+                   VIEW_MAX_CONDITIONS);
+  MlirValue buffer = ir_operand(op, position);
+  if (!mlirValueIsABlockArgument(buffer) ||
+      !ir_is(mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(buffer)), "func.func"))
+    return ir_fail(op, "%s needs a buffer that is an argument of the kernel", ir_name(op));
+  return verify_same_element(op, buffer, data);
+}
+
+static bool verify_load(MlirOperation op) {
+  return verify_tiles(op) && verify_view(op, 0, ir_result(op, 0));
+}
+static bool verify_store(MlirOperation op) {
+  return verify_tiles(op) && verify_view(op, 1, ir_operand(op, 0));
+}
+
+static bool verify_alloc(MlirOperation op) {
+  Swizzle swizzle;
+  MlirValue buffer = ir_result(op, 0);
+  int64_t offset = ir_as_int(ir_attr(op, "offset"), -1);
+  if (!swizzle_from_type(mlirValueGetType(buffer), &swizzle) || !ir_element(buffer) ||
+      ir_extent(buffer, 0) > MAX_SLOTS)
+    return ir_fail(
+        op, "tile.alloc needs a memref [slots, rows, columns] with a swizzle that covers it");
+  return (ir_is(mlirOperationGetParentOperation(op), "tile.launch") && offset >= 0 &&
+          offset <= MAX_LDS_OFFSET && offset % 16 == 0) ||
+         ir_fail(op, "tile.alloc belongs directly in a launch, at a multiple of 16 bytes");
+}
+
+// Whether a tile of that shape, at the op's origin, lies in its LDS buffer.
+static bool verify_lds(MlirOperation op, MlirValue tile) {
+  MlirValue buffer = ir_operand(op, 0);
+  if (!verify_tiles(op))
+    return false;
+  if (!ir_is(ir_definition(buffer), "tile.alloc"))
+    return ir_fail(op, "%s needs a buffer from tile.alloc", ir_name(op));
+  if (!tile.ptr)
+    return true;
+  int64_t origin[2] = {0, 0};
+  bool reads = ir_is(op, "tile.read"),
+       ok = !reads || ir_as_array(ir_attr(op, "origin"), origin, 2) == 2;
+  for (int d = 0; ok && d < 2; d++) {
+    int64_t extent = ir_extent(tile, d), room = ir_extent(buffer, 1 + d);
+    ok = reads ? origin[d] >= 0 && origin[d] % extent == 0 && origin[d] <= room - extent
+               : extent == room;
+  }
+  return (ok || ir_fail(op, "%s: the tile does not fit its place in the buffer", ir_name(op))) &&
+         verify_same_element(op, buffer, tile);
+}
+
+static bool verify_read(MlirOperation op) { return verify_lds(op, ir_result(op, 0)); }
+static bool verify_write(MlirOperation op) { return verify_lds(op, ir_operand(op, 2)); }
+
+static bool verify_copy(MlirOperation op) {
+  MlirValue buffer = ir_operand(op, 0);
+  return verify_lds(op, (MlirValue){NULL}) && verify_view(op, 2, buffer) &&
+         verify_layout(op, ir_attr(op, "layout"), ir_extent(buffer, 1), ir_extent(buffer, 2));
+}
+
+static bool verify_splat(MlirOperation op) {
+  return verify_tiles(op) &&
+         (ir_gabbro_type(mlirValueGetType(ir_operand(op, 0))) == ir_element(ir_result(op, 0)) ||
+          ir_fail(op, "tile.splat: the element types differ"));
+}
+
+static bool verify_mma(MlirOperation op) {
+  MlirValue a = ir_operand(op, 0), b = ir_operand(op, 1), c = ir_operand(op, 2);
+  if (!verify_tiles(op) || !verify_same_element(op, a, b))
+    return false;
+  if (ir_extent(a, 0) != ir_extent(c, 0) || ir_extent(b, 0) != ir_extent(c, 1) ||
+      ir_extent(a, 1) != ir_extent(b, 1))
+    return ir_fail(op, "tile.mma needs the shapes [M,K], [N,K] -> [M,N]");
+  return ir_element(c) ==
+             (gabbro_type_is_float(ir_element(a)) ? GABBRO_TYPE_F32 : GABBRO_TYPE_I32) ||
+         ir_fail(op, "tile.mma sums in f32 or i32");
+}
+
+static bool verify_tile_map(MlirOperation op) {
+  if (!verify_tiles(op) || !verify_map(op))
+    return false;
+  MlirAttribute layout = mlirRankedTensorTypeGetEncoding(mlirValueGetType(ir_result(op, 0)));
+  for (int i = 0; i < ir_operand_count(op); i++)
+    if (mlirRankedTensorTypeGetEncoding(mlirValueGetType(ir_operand(op, i))).ptr != layout.ptr)
+      return ir_fail(op, "tile.map: the layouts differ");
+  return true;
+}
+
+const Verifier tile_verifiers[] = {
+    {"tile.launch", verify_launch}, {"tile.splat", verify_splat},
+    {"tile.load", verify_load},     {"tile.store", verify_store},
+    {"tile.copy", verify_copy},     {"tile.alloc", verify_alloc},
+    {"tile.write", verify_write},   {"tile.read", verify_read},
+    {"tile.mma", verify_mma},       {"tile.map", verify_tile_map},
+    {"tile.wait", verify_tiles},    {"tile.barrier", verify_tiles},
+    {"tile.pin", verify_tiles},     {NULL, NULL},
+};

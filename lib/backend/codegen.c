@@ -1,0 +1,152 @@
+#include "lib/backend/codegen.h"
+
+#include "base/error.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/Error.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <mlir-c/Target/LLVMIR.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char triple[] = "amdgcn-amd-amdhsa";
+
+typedef struct {
+  LLVMContextRef context;
+  LLVMTargetMachineRef machine;
+  LLVMModuleRef module;
+  bool failed; // LLVM reports some errors to the handler alone, and then returns success.
+  GabbroError message;
+} Job;
+
+static void initialize_llvm(void) {
+  LLVMInitializeAMDGPUTargetInfo();
+  LLVMInitializeAMDGPUTarget();
+  LLVMInitializeAMDGPUTargetMC();
+  LLVMInitializeAMDGPUAsmPrinter();
+  LLVMInitializeAMDGPUAsmParser();
+}
+
+static void on_diagnostic(LLVMDiagnosticInfoRef info, void *user) {
+  Job *job = user;
+  if (LLVMGetDiagInfoSeverity(info) != LLVMDSError || job->failed)
+    return;
+  char *text = LLVMGetDiagInfoDescription(info);
+  error_set(&job->message, "%s", text);
+  LLVMDisposeMessage(text);
+  job->failed = true;
+}
+
+static bool fail_with(char *message, GabbroError *error) {
+  error_set(error, "LLVM: %s", message);
+  LLVMDisposeMessage(message);
+  return false;
+}
+
+static bool create_machine(Job *job, const Target *target, int opt_level, GabbroError *error) {
+  LLVMTargetRef backend;
+  char *message, features[32];
+  if (LLVMGetTargetFromTriple(triple, &backend, &message))
+    return fail_with(message, error);
+  snprintf(features, sizeof features, "%s%s",
+           (const char *[]){"-sramecc,", "", "+sramecc,"}[target->id.sramecc + 1],
+           (const char *[]){"-xnack", "", "+xnack"}[target->id.xnack + 1]);
+  job->machine =
+      LLVMCreateTargetMachine(backend, triple, target->chip->name, features,
+                              (LLVMCodeGenOptLevel)opt_level, LLVMRelocPIC, LLVMCodeModelDefault);
+  return job->machine || fail(error, "LLVM cannot generate code for %s", target->chip->name);
+}
+
+static bool translate(Job *job, MlirOperation gpu_module, const Target *target,
+                      GabbroError *error) {
+  job->module = mlirTranslateModuleToLLVMIR(gpu_module, job->context);
+  if (!job->module)
+    return fail(error, "the kernel cannot be translated to LLVM IR");
+  LLVMSetTarget(job->module, triple);
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->machine);
+  LLVMSetModuleDataLayout(job->module, layout);
+  LLVMDisposeTargetData(layout);
+  const char flag[] = "amdhsa_code_object_version";
+  LLVMValueRef version = LLVMConstInt(LLVMInt32TypeInContext(job->context),
+                                      100ULL * (unsigned)target->code_object_version, false);
+  LLVMAddModuleFlag(job->module, LLVMModuleFlagBehaviorError, flag, strlen(flag),
+                    LLVMValueAsMetadata(version));
+  return true;
+}
+
+static bool optimize(Job *job, int opt_level, GabbroError *error) {
+  char pipeline[32];
+  snprintf(pipeline, sizeof pipeline, "default<O%d>", opt_level);
+  // The loops are unrolled and scheduled as they should be already.
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMPassBuilderOptionsSetLoopUnrolling(options, false);
+  LLVMPassBuilderOptionsSetLoopVectorization(options, false);
+  LLVMPassBuilderOptionsSetLoopInterleaving(options, false);
+  LLVMErrorRef failure = LLVMRunPasses(job->module, pipeline, job->machine, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (!failure)
+    return true;
+  char *message = LLVMGetErrorMessage(failure);
+  error_set(error, "LLVM: %s", message);
+  LLVMDisposeErrorMessage(message);
+  return false;
+}
+
+static bool emit(Job *job, LLVMModuleRef module, LLVMCodeGenFileType type,
+                 LLVMMemoryBufferRef *out_buffer, GabbroError *error) {
+  char *message;
+  if (LLVMTargetMachineEmitToMemoryBuffer(job->machine, module, type, &message, out_buffer)) {
+    LLVMDisposeMemoryBuffer(*out_buffer);
+    return fail_with(message, error);
+  }
+  if (job->failed)
+    LLVMDisposeMemoryBuffer(*out_buffer);
+  return !job->failed || fail(error, "LLVM: %s", job->message.message);
+}
+
+static bool report_text(Job *job, const CodegenOptions *options, GabbroError *error) {
+  if (options->on_llvm) {
+    char *text = LLVMPrintModuleToString(job->module);
+    options->on_llvm(text, strlen(text), options->user);
+    LLVMDisposeMessage(text);
+  }
+  if (!options->on_assembly)
+    return true;
+  LLVMModuleRef copy = LLVMCloneModule(job->module); // Emitting changes the module.
+  LLVMMemoryBufferRef text;
+  LLVMSetTargetMachineAsmVerbosity(job->machine, true);
+  bool ok = emit(job, copy, LLVMAssemblyFile, &text, error);
+  if (ok) {
+    options->on_assembly(LLVMGetBufferStart(text), LLVMGetBufferSize(text), options->user);
+    LLVMDisposeMemoryBuffer(text);
+  }
+  LLVMDisposeModule(copy);
+  return ok;
+}
+
+bool codegen(MlirOperation gpu_module, const Target *target, const CodegenOptions *options,
+             Bytes *out_code, GabbroError *error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, initialize_llvm);
+  Job job = {LLVMContextCreate()};
+  LLVMContextSetDiagnosticHandler(job.context, on_diagnostic, &job);
+  LLVMContextSetDiscardValueNames(job.context, !options->on_llvm);
+  LLVMMemoryBufferRef object;
+  bool ok = create_machine(&job, target, options->opt_level, error) &&
+            translate(&job, gpu_module, target, error) &&
+            optimize(&job, options->opt_level, error) && report_text(&job, options, error) &&
+            emit(&job, job.module, LLVMObjectFile, &object, error);
+  if (ok) {
+    ok = link_code_object(LLVMGetBufferStart(object), LLVMGetBufferSize(object), out_code, error);
+    LLVMDisposeMemoryBuffer(object);
+  }
+  if (job.module)
+    LLVMDisposeModule(job.module);
+  if (job.machine)
+    LLVMDisposeTargetMachine(job.machine);
+  LLVMContextDispose(job.context);
+  return ok;
+}

@@ -1,0 +1,43 @@
+// config.h: the choices that turn a GEMM into one particular kernel, and their string form:
+//
+//   gabbro1:tile=256x256x64,waves=2x4,atom=mfma16,parts=2x1,slices=1,schedule=pingpong,buffers=1,...
+//
+// Users store these strings, so a name never changes its meaning. A field that is left out is 0 or
+// NULL here, and is the cost model's to choose.
+#ifndef GABBRO_LIB_CONFIG_CONFIG_H
+#define GABBRO_LIB_CONFIG_CONFIG_H
+
+#include "gabbro/error.h"
+#include "lib/config/schedule.h"
+
+#include <stddef.h>
+
+typedef enum { COPY_UNSET, COPY_REGISTERS, COPY_DIRECT } CopyKind;
+
+typedef struct {
+  int tile[3];  // M, N and K of one step of one workgroup.
+  int waves[2]; // Along M and N.
+  const char *atom;
+  int parts[2]; // The tile's sums are computed in parts, which read their operands in turn.
+  int slices;   // Of a step's K, likewise.
+  const Schedule *schedule;
+  int buffers; // Steps that LDS holds.
+  CopyKind copy;
+  int group; // Rows of tiles that neighbouring workgroups walk down before they move right.
+} Config;
+
+enum { CONFIG_TEXT_SIZE = 256 };
+
+// Also takes rocMLIR's perf-configs, of which it keeps the tile. NULL and "" set nothing.
+bool config_parse(const char *text, Config *out_config, GabbroError *error);
+void config_format(const Config *config, char out_text[CONFIG_TEXT_SIZE]);
+bool config_is_complete(const Config *config);
+
+static inline int config_wave_count(const Config *config) {
+  return config->waves[0] * config->waves[1];
+}
+static inline int config_products(const Config *config) {
+  return config->parts[0] * config->parts[1] * config->slices;
+}
+
+#endif

@@ -1,0 +1,16 @@
+// cost.h: an analytical model of a GEMM kernel's time. It is for ranking configurations: its
+// constants come from published figures and have not been fitted to any AMD hardware.
+#ifndef GABBRO_LIB_CONFIG_COST_H
+#define GABBRO_LIB_CONFIG_COST_H
+
+#include "lib/config/resources.h"
+
+// The group that lets the tiles in flight on a chiplet share the most of their operands.
+int gemm_best_group(const GemmShape *shape, const Target *target, const Config *config,
+                    const Resources *resources);
+
+// The modelled cycles of the whole grid, for a complete and valid configuration.
+double gemm_cycles(const GemmShape *shape, const Target *target, const Config *config,
+                   const Resources *resources);
+
+#endif

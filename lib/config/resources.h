@@ -1,0 +1,55 @@
+// resources.h: whether a configuration suits a GEMM and a chip, and what its kernel will use.
+// This is arithmetic on the shapes alone, so that thousands of candidates take a millisecond.
+#ifndef GABBRO_LIB_CONFIG_RESOURCES_H
+#define GABBRO_LIB_CONFIG_RESOURCES_H
+
+#include "lib/config/config.h"
+#include "lib/layout/derive.h"
+
+typedef struct {
+  int bytes;           // Of an element in global memory.
+  int contiguous;      // DIM_ROWS or DIM_K.
+  bool strided;        // Not even that dimension is contiguous.
+  bool mapped;         // Something is computed between the load and the product.
+  int64_t line_stride; // In elements, along the other dimension.
+} OperandShape;
+
+// What the choice of a configuration depends on.
+typedef struct {
+  int64_t batch, extents[3]; // M, N and K. A run-time M counts as its maximum.
+  bool dynamic_m;
+  GabbroType type; // That the product multiplies.
+  OperandShape operands[2];
+  int output_bytes,
+      extra_operands; // Of one element of all the outputs; tensors that the epilogue reads.
+} GemmShape;
+
+// Whether the last tile along M or N moves back to end at the edge, so that it needs no mask. It
+// then overlaps its neighbour, and both write the same values.
+bool gemm_shifts_edge(const GemmShape *shape, const Config *config, int axis);
+
+// For one wave and one step.
+typedef struct {
+  int matrix_instructions, vector_instructions;
+  int loads, lds_instructions;
+  int load_cycles, lds_read_cycles, lds_write_cycles; // Of the paths that a core's waves share.
+} StepWork;
+
+typedef struct {
+  const MmaAtom *atom;
+  int lds_bytes, registers;
+  int resident;      // Workgroups that fit on a core.
+  int barriers;      // In a step.
+  double load_steps; // From issuing a global load to needing it.
+  bool fills_early;  // LDS is refilled during other work, not just before it is read.
+  StepWork work;
+} Resources;
+
+// How far a configuration got. The one that gets furthest explains best why none is valid.
+typedef enum { FIT_NOTHING, FIT_SHAPE, FIT_LDS, FIT_COPIES, FIT_SCHEDULE, FIT_ALL } Fit;
+
+// Every field of `config` but the group must be set. A configuration that gets FIT_ALL compiles.
+Fit gemm_resources(const GemmShape *shape, const Target *target, const MmaAtom *atom,
+                   const Config *config, Resources *out_resources, GabbroError *error);
+
+#endif

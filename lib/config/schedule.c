@@ -1,0 +1,7 @@
+#include "lib/config/schedule.h"
+
+const Schedule schedules[SCHEDULE_COUNT] = {
+    {"simple"},
+    {"interleave", .read_lead = 1, .interleaved = true},
+    {"pingpong", .skewed = true},
+};

@@ -1,0 +1,23 @@
+// search.h: the valid configurations of a GEMM, in the cost model's order.
+#ifndef GABBRO_LIB_CONFIG_SEARCH_H
+#define GABBRO_LIB_CONFIG_SEARCH_H
+
+#include "lib/config/resources.h"
+#include "lib/ir/arena.h"
+
+typedef struct {
+  Config config;
+  double cycles; // Modelled.
+} Candidate;
+
+typedef struct {
+  Candidate *items; // In the arena.
+  int count;
+} Candidates;
+
+// Those that agree with the fields set in `given`: the best `limit`, or all if that is 0. If there
+// is none, the error says what stopped the one that came closest.
+bool gemm_search(Arena *arena, const GemmShape *shape, const Target *target, const Config *given,
+                 int limit, Candidates *out_candidates, GabbroError *error);
+
+#endif

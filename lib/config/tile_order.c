@@ -1,0 +1,60 @@
+#include "lib/config/tile_order.h"
+
+#include "base/util.h"
+
+TileOrder tile_order(const GemmShape *shape, const Target *target, const Config *config) {
+  int64_t rows = ceil_div(shape->extents[AXIS_M], config->tile[AXIS_M]);
+  return (TileOrder){{shape->batch, rows, ceil_div(shape->extents[AXIS_N], config->tile[AXIS_N])},
+                     min64(config->group, rows),
+                     target->chiplets,
+                     shape->dynamic_m};
+}
+
+// The first `total % chiplets` chiplets have one workgroup more than the others.
+static MlirValue by_chiplet(Builder *b, MlirValue workgroup, MlirValue total, int chiplets) {
+  if (chiplets == 1)
+    return workgroup;
+  MlirValue chiplet = ir_mod(b, workgroup, chiplets);
+  MlirValue first = ir_mul(b, chiplet, ir_div(b, total, chiplets));
+  first = ir_add(b, first, ir_min(b, chiplet, ir_mod(b, total, chiplets)));
+  MlirValue number = ir_add(b, first, ir_div(b, workgroup, chiplets));
+  return ir_min(b, number, ir_offset(b, total, -1)); // No change, but it bounds the range.
+}
+
+void tile_order_emit(Builder *b, const TileOrder *order, MlirValue workgroup, MlirValue rows,
+                     MlirValue out_tile[3]) {
+  int64_t batches = order->counts[0], columns = order->counts[2], group = order->group;
+  MlirValue number =
+      by_chiplet(b, workgroup, ir_scale(b, rows, batches * columns), order->chiplets);
+  if (order->rows_outermost) {
+    out_tile[0] = ir_mod(b, ir_div(b, number, columns), batches);
+    out_tile[1] = ir_div(b, number, batches * columns);
+    out_tile[2] = ir_mod(b, number, columns);
+    return;
+  }
+  int64_t per_batch = order->counts[1] * columns, last_group = order->counts[1] % group;
+  out_tile[0] = batches == 1 ? ir_i32(b, 0) : ir_div(b, number, per_batch);
+  MlirValue in_batch = batches == 1 ? number : ir_mod(b, number, per_batch);
+  MlirValue in_group = ir_mod(b, in_batch, group * columns);
+  MlirValue down = ir_mod(b, in_group, group), across = ir_div(b, in_group, group);
+  if (last_group != 0) {
+    MlirValue is_whole = ir_less(b, in_batch, ir_i32(b, per_batch - last_group * columns));
+    down = ir_select(b, is_whole, down, ir_mod(b, in_group, last_group));
+    across = ir_select(b, is_whole, across, ir_div(b, in_group, last_group));
+  }
+  out_tile[1] = ir_add(b, ir_scale(b, ir_div(b, in_batch, group * columns), group), down);
+  out_tile[2] = across;
+}
+
+int64_t tile_order_workgroup(const TileOrder *order, const int64_t tile[3]) {
+  int64_t batches = order->counts[0], rows = order->counts[1], columns = order->counts[2];
+  int64_t first_row = tile[1] / order->group * order->group;
+  int64_t number = order->rows_outermost
+                       ? (tile[1] * batches + tile[0]) * columns + tile[2]
+                       : (tile[0] * rows + first_row) * columns +
+                             tile[2] * min64(order->group, rows - first_row) + tile[1] - first_row;
+  int64_t total = batches * rows * columns, chiplet = 0;
+  for (; number >= ceil_div(total - chiplet, order->chiplets); chiplet++)
+    number -= ceil_div(total - chiplet, order->chiplets);
+  return number * order->chiplets + chiplet;
+}

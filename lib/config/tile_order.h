@@ -1,0 +1,28 @@
+// tile_order.h: which tile of the output each workgroup computes.
+//
+// The hardware deals consecutive workgroups to different chiplets, each with its own L2. So they
+// are first renumbered to give a chiplet one run of tiles. That run then walks down `group` rows of
+// tiles before it moves right, so that the tiles in flight form a near square and share operands.
+#ifndef GABBRO_LIB_CONFIG_TILE_ORDER_H
+#define GABBRO_LIB_CONFIG_TILE_ORDER_H
+
+#include "lib/config/resources.h"
+#include "lib/ir/builder.h"
+
+typedef struct {
+  int64_t counts[3]; // Batches, rows of tiles and columns of tiles.
+  int64_t group;
+  int chiplets;
+  bool rows_outermost; // For a run-time number of rows, which nothing may then be divided by.
+} TileOrder;
+
+TileOrder tile_order(const GemmShape *shape, const Target *target, const Config *config);
+
+// Emits the batch, row and column of a workgroup's tile. `rows` is the number of rows of tiles.
+void tile_order_emit(Builder *b, const TileOrder *order, MlirValue workgroup, MlirValue rows,
+                     MlirValue out_tile[3]);
+
+// The reverse.
+int64_t tile_order_workgroup(const TileOrder *order, const int64_t tile[3]);
+
+#endif

@@ -1,0 +1,193 @@
+#include "lib/layout/derive.h"
+
+#include "base/util.h"
+
+static int input_bytes(const MmaAtom *atom) { return gabbro_type_bits(atom->input) / 8; }
+static int trailing_zeros(int x) { return __builtin_ctz((unsigned)x); }
+
+OperandPath operand_path(const Target *target, const MmaAtom *atom, int global_contiguous) {
+  if (global_contiguous == DIM_K)
+    return PATH_STRAIGHT;
+  if (atom_registers(&atom->layout->a) == 1)
+    return PATH_BY_ROWS;
+  const TransposeAtom *transpose = transpose_atom(target, input_bytes(atom));
+  return transpose && atom_is_matrix(atom) ? PATH_TRANSPOSING_READ : PATH_IN_REGISTERS;
+}
+
+int path_global_contiguous(OperandPath path) { return path == PATH_STRAIGHT ? DIM_K : DIM_ROWS; }
+
+int path_lds_contiguous(OperandPath path) {
+  return path == PATH_STRAIGHT || path == PATH_IN_REGISTERS ? DIM_K : DIM_ROWS;
+}
+
+bool product_is_swapped(const MmaAtom *atom, int store_dimension) {
+  AtomBit first = atom->layout->c.registers[0];
+  return (first == END ? AXIS_M : atom_bit_axis(first)) != store_dimension;
+}
+
+// An instruction does not care which row of the tile each of its rows is, nor which k each of its
+// k. This says which bit of the tile's coordinate each bit along one axis stands for.
+typedef struct {
+  int atom[ATOM_MAX_BITS];                // By the number of the AtomBit.
+  int tiles[LAYOUT_MAX_BITS], tile_count; // The instructions of one wave.
+  int first_wave, wave_count;
+  int repeats;
+} AxisBits;
+
+typedef struct {
+  int axis, extent, waves;
+  const AtomOperand *holder; // Whose registers are to hold the runs.
+  int run;                   // Consecutive elements wanted in a lane.
+  bool tiles_first;          // Make the run from several instructions before using one's registers.
+} AxisRequest;
+
+static AxisBits assign_axis(const MmaAtom *atom, const AxisRequest *request) {
+  int tiles = request->extent / request->waves / atom_extent(atom, request->axis);
+  AxisBits axis = {.tile_count = trailing_zeros(tiles), .wave_count = log2_of(request->waves)};
+  axis.repeats = tiles >> axis.tile_count;
+
+  int *in_lane[ATOM_MAX_BITS + LAYOUT_MAX_BITS], count = 0;
+  for (int pass = 0; pass < 2; pass++) {
+    if (request->tiles_first == (pass == 0)) {
+      for (int i = 0; i < axis.tile_count; i++)
+        in_lane[count++] = &axis.tiles[i];
+      continue;
+    }
+    for (int i = 0; i < ATOM_MAX_BITS; i++)
+      if (atom_bit_axis(request->holder->registers[i]) == request->axis)
+        in_lane[count++] = &axis.atom[atom_bit_number(request->holder->registers[i])];
+  }
+
+  int next = 0, run_bits = min_int(count, log2_of(request->run));
+  for (int i = 0; i < run_bits; i++)
+    *in_lane[i] = 1 << next++;
+  for (int i = 0; i < ATOM_MAX_BITS; i++)
+    if (atom_bit_axis(request->holder->lanes[i]) == request->axis)
+      axis.atom[atom_bit_number(request->holder->lanes[i])] = 1 << next++;
+  for (int i = run_bits; i < count; i++)
+    *in_lane[i] = 1 << next++;
+  axis.first_wave = 1 << next;
+  return axis;
+}
+
+static AxisBits assign_rows(const ProductShape *product, int dimension, int axis) {
+  const MmaAtom *atom = product->atom;
+  AxisRequest request = {axis, product->shape[dimension], product->waves[dimension],
+                         &atom->layout->c,
+                         dimension == product->store_dimension ? product->store_length : 1};
+  switch (product->paths[dimension]) {
+  case PATH_STRAIGHT:
+    break;
+  case PATH_TRANSPOSING_READ: // It needs the instruction's rows in their own order.
+    for (request.run = 1; atom->layout->c.registers[log2_of(request.run)] ==
+                          (AtomBit)((axis == AXIS_M ? M0 : N0) + log2_of(request.run));)
+      request.run *= 2;
+    break;
+  case PATH_BY_ROWS:      // A read then serves several instructions.
+  case PATH_IN_REGISTERS: // A lane's writes then differ by immediates alone.
+    request.tiles_first = true;
+    request.run = max_int(request.run, VECTOR_BYTES / input_bytes(atom));
+    break;
+  }
+  return assign_axis(atom, &request);
+}
+
+// `dimensions` says which dimension of the tile each axis of the atom is, or -1.
+static Layout assemble(const AtomOperand *operand, const AxisBits *axes, const int *dimensions,
+                       const int *wave_axes) {
+  Layout layout = {0};
+  for (int lanes = 0; lanes < 2; lanes++) {
+    const AtomBit *bits = lanes ? operand->lanes : operand->registers;
+    for (int i = 0; i < ATOM_MAX_BITS && bits[i] != END; i++) {
+      int axis = atom_bit_axis(bits[i]);
+      bits_add(lanes ? &layout.lanes : &layout.registers,
+               axis < 0 ? coord_along(0, 0)
+                        : coord_along(dimensions[axis], axes[axis].atom[atom_bit_number(bits[i])]));
+    }
+  }
+  for (int axis = AXIS_K; axis >= AXIS_M; axis--) {
+    if (dimensions[axis] < 0)
+      continue;
+    for (int i = 0; i < axes[axis].tile_count; i++)
+      bits_add(&layout.registers, coord_along(dimensions[axis], axes[axis].tiles[i]));
+    layout.repeats[dimensions[axis]] = axes[axis].repeats;
+  }
+  for (int d = 1; d >= 0; d--) {
+    int axis = wave_axes[d];
+    for (int i = 0; i < axes[axis].wave_count; i++)
+      bits_add(&layout.waves, coord_along(dimensions[axis],
+                                          dimensions[axis] < 0 ? 0 : axes[axis].first_wave << i));
+  }
+  return layout;
+}
+
+ProductLayouts product_layouts(const ProductShape *product) {
+  const AtomLayout *atom = product->atom->layout;
+  bool swapped = product_is_swapped(product->atom, product->store_dimension);
+  int axis_of[2] = {swapped ? AXIS_N : AXIS_M, swapped ? AXIS_M : AXIS_N};
+  AxisBits axes[3];
+  for (int d = 0; d < 2; d++)
+    axes[axis_of[d]] = assign_rows(product, d, axis_of[d]);
+  axes[AXIS_K] =
+      assign_axis(product->atom, &(AxisRequest){AXIS_K, product->shape[AXIS_K], 1, &atom->a,
+                                                VECTOR_BYTES / input_bytes(product->atom)});
+  ProductLayouts layouts;
+  layouts.operands[swapped] = assemble(&atom->a, axes, (int[]){DIM_ROWS, -1, DIM_K}, axis_of);
+  layouts.operands[!swapped] = assemble(&atom->b, axes, (int[]){-1, DIM_ROWS, DIM_K}, axis_of);
+  layouts.accumulator = assemble(&atom->c, axes, (int[]){swapped, !swapped, -1}, axis_of);
+  return layouts;
+}
+
+CopyBlock copy_block(const int shape[2], int threads, int element_bytes, OperandPath path) {
+  int along = path_global_contiguous(path), word = 4 / element_bytes;
+  int length_limit = 1 << trailing_zeros(shape[along]);
+  int lines_limit = 1 << trailing_zeros(shape[1 - along]);
+  int share = length_limit * lines_limit / threads, vector = VECTOR_BYTES / element_bytes;
+  if (share < word)
+    return (CopyBlock){0, 0};
+  if (path != PATH_IN_REGISTERS)
+    return (CopyBlock){min_int(min_int(vector, length_limit), share), 1};
+  int length = min_int(min_int(vector, length_limit), share / word);
+  return (CopyBlock){length, min_int(min_int(vector, lines_limit), share / length)};
+}
+
+Layout copy_layout(const int shape[2], int wave_size, int waves, int element_bytes,
+                   OperandPath path) {
+  int along = path_global_contiguous(path), across = 1 - along;
+  CopyBlock block = copy_block(shape, wave_size * waves, element_bytes, path);
+  int extents[2] = {1 << trailing_zeros(shape[0]), 1 << trailing_zeros(shape[1])};
+  int line = path == PATH_IN_REGISTERS ? CACHE_LINE_BYTES / element_bytes : extents[along];
+
+  // The tile's bits, from those that one lane takes to those that lie furthest apart.
+  const int runs[][2] = {{along, block.length},
+                         {across, block.lines},
+                         {along, min_int(line, extents[along])},
+                         {across, extents[across]},
+                         {along, extents[along]}};
+  Layout layout = {.repeats = {shape[0] / extents[0], shape[1] / extents[1]}};
+  int next[2] = {1, 1};
+  for (int run = 0; run < COUNT_OF(runs); run++) {
+    for (int d = runs[run][0]; next[d] < runs[run][1]; next[d] *= 2) {
+      Bits *bits = &layout.registers;
+      if (run >= 2 && 1 << layout.lanes.count < wave_size)
+        bits = &layout.lanes;
+      else if (run >= 2 && 1 << layout.waves.count < waves)
+        bits = &layout.waves;
+      bits_add(bits, coord_along(d, next[d]));
+    }
+  }
+  return layout;
+}
+
+Layout direct_copy_layout(const Swizzle *swizzle, int wave_size, int waves, int vector_length) {
+  Layout layout = {
+      .repeats = {swizzle->shape[0] >> swizzle->bits[0], swizzle->shape[1] >> swizzle->bits[1]}};
+  for (int offset = 1; offset < 1 << (swizzle->bits[0] + swizzle->bits[1]); offset *= 2) {
+    int thread = offset / vector_length;
+    Bits *bits = thread == 0 || thread >= wave_size * waves ? &layout.registers
+                 : thread < wave_size                       ? &layout.lanes
+                                                            : &layout.waves;
+    bits_add(bits, swizzle_coord(swizzle, offset));
+  }
+  return layout;
+}

@@ -1,0 +1,58 @@
+// derive.h: the layouts that a product and the copies that feed it need.
+//
+// An operand is a tile [rows, k]. Its rows are the accumulator's dimension 0 for the first operand
+// and dimension 1 for the second.
+#ifndef GABBRO_LIB_LAYOUT_DERIVE_H
+#define GABBRO_LIB_LAYOUT_DERIVE_H
+
+#include "lib/layout/swizzle.h"
+
+enum { DIM_ROWS, DIM_K, VECTOR_BYTES = 16, CACHE_LINE_BYTES = 128 };
+
+// How an operand that global memory holds one way round comes to be k-contiguous in registers.
+typedef enum {
+  PATH_STRAIGHT,         // It is k-contiguous already.
+  PATH_BY_ROWS,          // The atom takes one element a lane, so a read can run along the rows.
+  PATH_TRANSPOSING_READ, // LDS holds it as it came.
+  PATH_IN_REGISTERS,     // Each lane transposes a small block before writing it to LDS.
+} OperandPath;
+
+OperandPath operand_path(const Target *target, const MmaAtom *atom, int global_contiguous);
+int path_global_contiguous(OperandPath path);
+int path_lds_contiguous(OperandPath path);
+
+typedef struct {
+  const MmaAtom *atom;
+  int shape[3]; // By axis. Each is a multiple of the atom's extent times the waves.
+  int waves[2];
+  OperandPath paths[2];
+  int store_dimension, store_length; // Give a lane runs this long here, where the paths allow.
+} ProductShape;
+
+typedef struct {
+  Layout operands[2], accumulator;
+} ProductLayouts;
+
+// Whether the second operand is the atom's A, which puts a lane's sums side by side in the output.
+bool product_is_swapped(const MmaAtom *atom, int store_dimension);
+
+// In each layout the atom's own registers come first, in the atom's order.
+ProductLayouts product_layouts(const ProductShape *product);
+
+// The elements that one lane loads at once along the contiguous dimension, and how many such loads
+// of consecutive lines it then transposes.
+typedef struct {
+  int length, lines;
+} CopyBlock;
+
+// A length of 0 means that the tile is too small to give every lane a whole word.
+CopyBlock copy_block(const int shape[2], int threads, int element_bytes, OperandPath path);
+
+// A layout for loading a tile through registers: whole cache lines, in the widest vectors.
+Layout copy_layout(const int shape[2], int wave_size, int waves, int element_bytes,
+                   OperandPath path);
+
+// The layout whose lanes land side by side in LDS, as a direct load needs.
+Layout direct_copy_layout(const Swizzle *swizzle, int wave_size, int waves, int vector_length);
+
+#endif

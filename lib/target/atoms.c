@@ -1,0 +1,160 @@
+#include "lib/target/atoms.h"
+
+#include "base/util.h"
+
+#include <string.h>
+
+// In every MFMA a lane holds consecutive k of one row, so its layout follows from how many.
+#define MFMA16(low, high, ...)                                                                     \
+  {                                                                                                \
+    {{__VA_ARGS__}, {M0, M1, M2, M3, low, high}}, {{__VA_ARGS__}, {N0, N1, N2, N3, low, high}}, {  \
+      {M0, M1}, { N0, N1, N2, N3, M2, M3 }                                                         \
+    }                                                                                              \
+  }
+#define MFMA32(high, ...)                                                                          \
+  {                                                                                                \
+    {{__VA_ARGS__}, {M0, M1, M2, M3, M4, high}}, {{__VA_ARGS__}, {N0, N1, N2, N3, N4, high}}, {    \
+      {M0, M1, M3, M4}, { N0, N1, N2, N3, N4, M2 }                                                 \
+    }                                                                                              \
+  }
+static const AtomLayout mfma16x4 = MFMA16(K0, K1, END), mfma32x2 = MFMA32(K0, END);
+static const AtomLayout mfma16x16 = MFMA16(K2, K3, K0, K1), mfma32x8 = MFMA32(K2, K0, K1);
+static const AtomLayout mfma16x32 = MFMA16(K3, K4, K0, K1, K2), mfma32x16 = MFMA32(K3, K0, K1, K2);
+static const AtomLayout mfma16x64 = MFMA16(K4, K5, K0, K1, K2, K3);
+static const AtomLayout mfma32x32 = MFMA32(K4, K0, K1, K2, K3);
+
+static const AtomLayout wmma_duplicated = {{{K0, K1, K2, K3}, {M0, M1, M2, M3, SAME}},
+                                           {{K0, K1, K2, K3}, {N0, N1, N2, N3, SAME}},
+                                           {{M1, M2, M3}, {N0, N1, N2, N3, M0}}};
+// The order of k differs by type, which does not matter because A and B share it.
+static const AtomLayout wmma = {{{K0, K1, K2}, {M0, M1, M2, M3, K3}},
+                                {{K0, K1, K2}, {N0, N1, N2, N3, K3}},
+                                {{M0, M1, M2}, {N0, N1, N2, N3, M3}}};
+
+// The lanes form a grid of 8 columns. Only the wave's own lane bits count, so it has 8 rows or 4.
+#define LANE_GRID(last, ...)                                                                       \
+  {                                                                                                \
+    {{__VA_ARGS__}, {M0, M1, M2, SAME, SAME, (last) ? SAME : END}},                                \
+        {{__VA_ARGS__}, {SAME, SAME, SAME, N0, N1, last}}, {                                       \
+      {END}, { M0, M1, M2, N0, N1, last }                                                          \
+    }                                                                                              \
+  }
+static const AtomLayout fma64 = LANE_GRID(N2, END), fma32 = LANE_GRID(END, END);
+static const AtomLayout dot2x64 = LANE_GRID(N2, K0), dot2x32 = LANE_GRID(END, K0);
+static const AtomLayout dot4x64 = LANE_GRID(N2, K0, K1), dot4x32 = LANE_GRID(END, K0, K1);
+
+#define F32 GABBRO_TYPE_F32
+#define F16 GABBRO_TYPE_F16
+#define BF16 GABBRO_TYPE_BF16
+#define I8 GABBRO_TYPE_I8
+#define MFMA(name) "llvm.amdgcn.mfma." name, "abc000"
+#define WMMA(name) "llvm.amdgcn.wmma." name
+
+// clang-format off
+static const MmaAtom atoms[] = {
+  {"mfma16", FEATURE_MFMA_DOUBLE_K, F16,  &mfma16x32, 16, MFMA("f32.16x16x32.f16")},
+  {"mfma32", FEATURE_MFMA_DOUBLE_K, F16,  &mfma32x16, 32, MFMA("f32.32x32x16.f16")},
+  {"mfma16", FEATURE_MFMA_DOUBLE_K, BF16, &mfma16x32, 16, MFMA("f32.16x16x32.bf16")},
+  {"mfma32", FEATURE_MFMA_DOUBLE_K, BF16, &mfma32x16, 32, MFMA("f32.32x32x16.bf16")},
+  {"mfma16", FEATURE_MFMA_DOUBLE_K, I8,   &mfma16x64, 16, MFMA("i32.16x16x64.i8"), 32},
+  {"mfma32", FEATURE_MFMA_DOUBLE_K, I8,   &mfma32x32, 32, MFMA("i32.32x32x32.i8"), 32},
+  // The chips with the wide i8 instructions also run the 16-bit ones at twice the rate.
+  {"mfma16", FEATURE_MFMA_WIDE_I8,  I8,   &mfma16x32, 16, MFMA("i32.16x16x32.i8"), 64},
+  {"mfma32", FEATURE_MFMA_WIDE_I8,  I8,   &mfma32x16, 32, MFMA("i32.32x32x16.i8"), 64},
+  {"mfma16", FEATURE_MFMA_WIDE_I8,  F16,  &mfma16x16, 16, MFMA("f32.16x16x16f16")},
+  {"mfma32", FEATURE_MFMA_WIDE_I8,  F16,  &mfma32x8,  32, MFMA("f32.32x32x8f16")},
+  {"mfma16", FEATURE_MFMA_WIDE_I8,  BF16, &mfma16x16, 16, MFMA("f32.16x16x16bf16.1k"), 16},
+  {"mfma32", FEATURE_MFMA_WIDE_I8,  BF16, &mfma32x8,  32, MFMA("f32.32x32x8bf16.1k"), 16},
+  {"mfma16", FEATURE_MFMA_I8,       I8,   &mfma16x16, 32, MFMA("i32.16x16x16i8"), 32},
+  {"mfma32", FEATURE_MFMA_I8,       I8,   &mfma32x8,  64, MFMA("i32.32x32x8i8"), 32},
+  {"mfma16", FEATURE_MFMA_BF16,     BF16, &mfma16x16, 32, MFMA("f32.16x16x16bf16.1k"), 16},
+  {"mfma32", FEATURE_MFMA_BF16,     BF16, &mfma32x8,  64, MFMA("f32.32x32x8bf16.1k"), 16},
+  {"mfma16", FEATURE_MFMA,          F16,  &mfma16x16, 32, MFMA("f32.16x16x16f16")},
+  {"mfma32", FEATURE_MFMA,          F16,  &mfma32x8,  64, MFMA("f32.32x32x8f16")},
+  {"mfma16", FEATURE_MFMA,          F32,  &mfma16x4,  32, MFMA("f32.16x16x4f32")},
+  {"mfma32", FEATURE_MFMA,          F32,  &mfma32x2,  64, MFMA("f32.32x32x2f32")},
+
+  {"wmma", FEATURE_WMMA, F16,  &wmma, 16, WMMA("f32.16x16x16.f16"), "abc"},
+  {"wmma", FEATURE_WMMA, BF16, &wmma, 16, WMMA("f32.16x16x16.bf16"), "abc", 16},
+  {"wmma", FEATURE_WMMA, I8,   &wmma, 8,  WMMA("i32.16x16x16.iu8"), "tatbcf", 32},
+  {"wmma", FEATURE_WMMA_DUPLICATED, F16,  &wmma_duplicated, 32, WMMA("f32.16x16x16.f16"), "abc"},
+  {"wmma", FEATURE_WMMA_DUPLICATED, BF16, &wmma_duplicated, 32, WMMA("f32.16x16x16.bf16"), "abc", 16},
+  {"wmma", FEATURE_WMMA_DUPLICATED, I8,   &wmma_duplicated, 32, WMMA("i32.16x16x16.iu8"), "tatbcf", 32},
+
+  {"dot", FEATURE_DOT_F16, F16, &dot2x64, 0, "llvm.amdgcn.fdot2", "abcf"},
+  {"dot", FEATURE_DOT_F16, F16, &dot2x32, 0, "llvm.amdgcn.fdot2", "abcf"},
+  {"dot", FEATURE_DOT_I8,  I8,  &dot4x64, 0, "llvm.amdgcn.sdot4", "abcf", 32},
+  {"dot", FEATURE_DOT_IU8, I8,  &dot4x32, 0, "llvm.amdgcn.sudot4", "tatbcf", 32},
+  {"fma", 0, F32, &fma64, 0, "llvm.fma", "abc"},
+  {"fma", 0, F32, &fma32, 0, "llvm.fma", "abc"},
+  {"fma", 0, GABBRO_TYPE_I32, &fma64, 0},
+  {"fma", 0, GABBRO_TYPE_I32, &fma32, 0},
+};
+
+static const TransposeAtom transposes[] = {
+  {FEATURE_TRANSPOSING_READ, 2, 2, {2, 3, 4, 5, 0, 1, 6, 7},    "rocdl.ds.read.tr16.b64"},
+  {FEATURE_TRANSPOSING_READ, 1, 3, {3, 4, 5, 6, 0, 1, 2, 7, 8}, "rocdl.ds.read.tr8.b64"},
+};
+// clang-format on
+
+static int bit_count(const AtomBit *bits) {
+  int count = 0;
+  while (count < ATOM_MAX_BITS && bits[count] != END)
+    count++;
+  return count;
+}
+
+static bool is_usable(const MmaAtom *atom, const Target *target, GabbroType type) {
+  GabbroType widest = gabbro_type_is_float(type) ? GABBRO_TYPE_F32 : GABBRO_TYPE_I32;
+  return target_has(target, atom->features) &&
+         1 << bit_count(atom->layout->c.lanes) == target->family->wave_size &&
+         (atom->input == type || (atom->features == 0 && atom->input == widest));
+}
+
+int mma_atoms(const Target *target, GabbroType type, const MmaAtom *out_atoms[MAX_MMA_ATOMS]) {
+  int count = 0;
+  for (int i = 0; i < COUNT_OF(atoms); i++) {
+    bool wanted = is_usable(&atoms[i], target, type) && (count == 0 || atom_is_matrix(&atoms[i]));
+    for (int j = 0; j < count; j++)
+      wanted = wanted && strcmp(out_atoms[j]->name, atoms[i].name) != 0;
+    if (wanted)
+      out_atoms[count++] = &atoms[i];
+  }
+  return count;
+}
+
+const MmaAtom *mma_atom_named(const Target *target, GabbroType type, const char *name) {
+  for (int i = 0; i < COUNT_OF(atoms); i++)
+    if (is_usable(&atoms[i], target, type) && strcmp(atoms[i].name, name) == 0)
+      return &atoms[i];
+  return NULL;
+}
+
+const char *mma_atom_name(const char *name) {
+  for (int i = 0; i < COUNT_OF(atoms); i++)
+    if (strcmp(atoms[i].name, name) == 0)
+      return atoms[i].name;
+  return NULL;
+}
+
+int atom_extent(const MmaAtom *atom, int axis) {
+  const AtomOperand *operand = axis == AXIS_K ? &atom->layout->a : &atom->layout->c;
+  int extent = 1;
+  for (int i = 0; i < ATOM_MAX_BITS; i++)
+    extent <<=
+        (atom_bit_axis(operand->registers[i]) == axis) + (atom_bit_axis(operand->lanes[i]) == axis);
+  return extent;
+}
+
+int atom_registers(const AtomOperand *operand) { return 1 << bit_count(operand->registers); }
+
+int atom_cycles(const MmaAtom *atom, const Target *target) {
+  return atom_is_matrix(atom) ? atom->cycles : target->family->vector_cycles;
+}
+
+const TransposeAtom *transpose_atom(const Target *target, int element_bytes) {
+  for (int i = 0; i < COUNT_OF(transposes); i++)
+    if (target_has(target, transposes[i].features) && transposes[i].element_bytes == element_bytes)
+      return &transposes[i];
+  return NULL;
+}

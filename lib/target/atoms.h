@@ -1,0 +1,70 @@
+// atoms.h: a row for each instruction that multiplies tiles or transposes them.
+#ifndef GABBRO_LIB_TARGET_ATOMS_H
+#define GABBRO_LIB_TARGET_ATOMS_H
+
+#include "lib/target/target.h"
+
+// A bit of one of an instruction's coordinates: M2 is 4 rows. SAME is a lane bit that selects
+// nothing, so its lanes hold the same data.
+// clang-format off
+typedef enum {
+  END, SAME,
+  M0 = 16, M1, M2, M3, M4, M5,
+  N0 = 32, N1, N2, N3, N4, N5, N6, N7,
+  K0 = 48, K1, K2, K3, K4, K5,
+} AtomBit;
+// clang-format on
+
+enum { AXIS_M, AXIS_N, AXIS_K, ATOM_MAX_BITS = 8 };
+static inline int atom_bit_axis(AtomBit bit) { return (int)bit / 16 - 1; } // -1 for SAME.
+static inline int atom_bit_number(AtomBit bit) { return (int)bit % 16; }
+
+// What each bit of the register and lane numbers selects in one operand.
+typedef struct {
+  AtomBit registers[ATOM_MAX_BITS], lanes[ATOM_MAX_BITS];
+} AtomOperand;
+
+// Of A [M,K], B [N,K] and the accumulator [M,N].
+typedef struct {
+  AtomOperand a, b, c;
+} AtomLayout;
+
+// D = A x B + C in one wave. FMA and dot products are atoms whose lanes each own one sum.
+typedef struct {
+  const char *name; // In configurations. A chip's first row with a name and a type is its best.
+  uint32_t features;
+  GabbroType input;
+  const AtomLayout *layout;
+  int cycles; // That it keeps a SIMD busy; 0 for one vector instruction.
+  // The LLVM intrinsic, or NULL for an integer multiply and add. `operands` has a letter for each
+  // of its operands: a, b and c; 0 for an i32 zero; t and f for true and false.
+  const char *intrinsic, *operands;
+  int carrier_bits; // If not 0, A and B are passed as integers this wide.
+} MmaAtom;
+
+// The atoms that a target can multiply `type` with, fastest first: its matrix instructions or, if
+// it has none for the type, one vector instruction. That one's input may be a wider type.
+enum { MAX_MMA_ATOMS = 4 };
+int mma_atoms(const Target *target, GabbroType type, const MmaAtom *out_atoms[MAX_MMA_ATOMS]);
+const MmaAtom *mma_atom_named(const Target *target, GabbroType type, const char *name);
+// The table's own copy of a name; NULL if no chip has such an atom.
+const char *mma_atom_name(const char *name);
+
+int atom_extent(const MmaAtom *atom, int axis);
+int atom_registers(const AtomOperand *operand); // Elements in a lane.
+int atom_cycles(const MmaAtom *atom, const Target *target);
+static inline bool atom_is_matrix(const MmaAtom *atom) { return atom->cycles != 0; }
+
+// An LDS read in which lanes receive what other lanes address. Number the bits of a received
+// element's place from its `element_bits` register bits up through the lane bits. Then `source`
+// says which of them each bit of the place where it was addressed is.
+typedef struct {
+  uint32_t features;
+  int element_bytes, element_bits;
+  int source[12];
+  const char *op;
+} TransposeAtom;
+
+const TransposeAtom *transpose_atom(const Target *target, int element_bytes); // Or NULL.
+
+#endif

@@ -1,0 +1,87 @@
+// target.h: a row for each chip. Passes ask what a chip can do, never what it is called.
+#ifndef GABBRO_LIB_TARGET_TARGET_H
+#define GABBRO_LIB_TARGET_TARGET_H
+
+#include "base/target_id.h"
+#include "gabbro/compiler.h"
+
+// Instruction sets. An atom names the one that has it.
+typedef enum {
+  FEATURE_MFMA = 1 << 0,            // f32 and f16.
+  FEATURE_MFMA_BF16 = 1 << 1,       // bf16 with f16's K.
+  FEATURE_MFMA_I8 = 1 << 2,         // i8 with f16's K.
+  FEATURE_MFMA_WIDE_I8 = 1 << 3,    // i8 with twice that.
+  FEATURE_MFMA_DOUBLE_K = 1 << 4,   // CDNA4's.
+  FEATURE_WMMA_DUPLICATED = 1 << 5, // RDNA3's, whose operands repeat in both halves of a wave.
+  FEATURE_WMMA = 1 << 6,
+  FEATURE_DOT_F16 = 1 << 7,
+  FEATURE_DOT_I8 = 1 << 8,
+  FEATURE_DOT_IU8 = 1 << 9,        // With a sign for each operand.
+  FEATURE_DIRECT_TO_LDS = 1 << 10, // Of 16 bytes a lane.
+  FEATURE_TRANSPOSING_READ = 1 << 11,
+  FEATURE_SRAMECC = 1 << 12,
+  FEATURE_XNACK = 1 << 13,
+} Feature;
+
+// The lanes that LDS serves together: the XOR span of `lanes`, which a zero ends. Only they can
+// conflict.
+typedef struct {
+  int banks;
+  int lanes[7];
+} LdsPhase;
+
+enum { LDS_WIDTHS = 3 }; // Up to 4 bytes a lane, 8, and 16.
+
+// How s_waitcnt packs its counters: the bits of each, lowest first. 0 if each has its own
+// instruction.
+typedef struct {
+  uint32_t memory, lds, others;
+} WaitFields;
+
+// What the chips of one design share. A "core" is what a workgroup runs on: a CU, or RDNA's pair.
+typedef struct {
+  uint32_t features;
+  int wave_size;
+  int units_per_core, simds_per_core;
+  int registers_per_simd, register_granule, max_waves_per_simd;
+  int wave_registers;        // The most vector registers that a wave can name,
+  int accumulator_registers; // and how many more it has for accumulators alone.
+  int lds_bytes_per_core, lds_bytes_per_workgroup;
+  LdsPhase lds_reads[LDS_WIDTHS], lds_writes[LDS_WIDTHS];
+  uint32_t buffer_flags; // The last word of a raw buffer descriptor.
+  WaitFields wait_fields;
+  bool splits_barriers;
+  bool overlaps_matrix;     // Vector instructions issue while the matrix unit works.
+  int vector_cycles;        // For one vector instruction of a wave.
+  int lds_ports;            // Phases that a core serves in a cycle.
+  int load_bytes_per_cycle; // From L2 to a core.
+  int load_latency_cycles, lds_latency_cycles;
+} Family;
+
+typedef struct {
+  const char *name;
+  const Family *family;
+  int compute_units, chiplets;
+  int megahertz, memory_gigabytes_per_second;
+} Chip;
+
+// A chip, as a kernel's options adjust it.
+typedef struct {
+  const Chip *chip;
+  const Family *family;
+  TargetId id;
+  uint32_t features;
+  int compute_units, chiplets;
+  int code_object_version;
+} Target;
+
+// Refuses an unknown chip, and a feature that the chip lacks.
+bool target_from_options(const GabbroOptions *options, Target *out_target, GabbroError *error);
+
+static inline bool target_has(const Target *target, uint32_t features) {
+  return (target->features & features) == features;
+}
+
+const LdsPhase *lds_phase(const Family *family, bool write, int bytes);
+
+#endif

@@ -1,0 +1,132 @@
+#include "lib/view/view.h"
+
+#include "lib/index/analysis.h"
+#include "lib/ir/query.h"
+
+#include <mlir-c/AffineMap.h>
+#include <mlir-c/IntegerSet.h>
+
+static MlirAffineExpr plus(MlirAffineExpr x, int64_t n) {
+  return mlirAffineAddExprGet(x, mlirAffineConstantExprGet(mlirAffineExprGetContext(x), n));
+}
+
+static MlirAffineExpr minus(MlirAffineExpr x, MlirAffineExpr y) {
+  MlirAffineExpr minus_one = mlirAffineConstantExprGet(mlirAffineExprGetContext(x), -1);
+  return mlirAffineAddExprGet(x, mlirAffineMulExprGet(y, minus_one));
+}
+
+View view_of_buffer(MlirValue buffer, Values sizes) {
+  MlirContext context = mlirValueGetContext(buffer);
+  View view = {buffer, ir_rank(buffer), .offset = mlirAffineConstantExprGet(context, 0)};
+  for (int i = 0; i < view.rank; i++) {
+    MlirAffineExpr extent, coordinate = mlirAffineDimExprGet(context, i);
+    if (ir_extent(buffer, i) >= 0) {
+      extent = mlirAffineConstantExprGet(context, ir_extent(buffer, i));
+    } else {
+      extent = mlirAffineSymbolExprGet(context, view.symbol_count);
+      view.symbols[view.symbol_count] = sizes.items[view.symbol_count];
+      view.symbol_count++;
+    }
+    view.offset = mlirAffineAddExprGet(mlirAffineMulExprGet(view.offset, extent), coordinate);
+    view.conditions[view.condition_count++] = coordinate;
+    view.conditions[view.condition_count++] = minus(plus(extent, -1), coordinate);
+  }
+  return view;
+}
+
+// The view of `rank` new coordinates, given each old coordinate in terms of them. Every
+// transformation is a case of this.
+static View compose(const View *view, int rank, MlirAffineExpr *old_coordinates) {
+  MlirAffineMap map =
+      mlirAffineMapGet(mlirValueGetContext(view->buffer), rank, 0, view->rank, old_coordinates);
+  View result = *view;
+  result.rank = rank;
+  result.offset = mlirAffineExprCompose(view->offset, map);
+  for (int i = 0; i < view->condition_count; i++)
+    result.conditions[i] = mlirAffineExprCompose(view->conditions[i], map);
+  return result;
+}
+
+View view_transpose(const View *view, const int64_t *order) {
+  MlirAffineExpr old[GABBRO_MAX_RANK];
+  for (int i = 0; i < view->rank; i++)
+    old[order[i]] = mlirAffineDimExprGet(mlirValueGetContext(view->buffer), i);
+  return compose(view, view->rank, old);
+}
+
+View view_pad(const View *view, int dimension, int64_t count) {
+  MlirAffineExpr old[GABBRO_MAX_RANK];
+  for (int i = 0; i < view->rank; i++)
+    old[i] = plus(mlirAffineDimExprGet(mlirValueGetContext(view->buffer), i),
+                  i == dimension ? -count : 0);
+  return compose(view, view->rank, old);
+}
+
+static bool is_contiguous(const View *view, int dimension) {
+  Arena arena = {0};
+  const Index *operands[2 * GABBRO_MAX_RANK];
+  for (int i = 0; i < view->rank + view->symbol_count; i++)
+    operands[i] = index_variable(&arena, (MlirValue){NULL}, (Range){0, INT32_MAX}, 1, false);
+  const Index *here = index_of_affine(&arena, view->offset, operands, view->rank);
+  operands[dimension] = index_offset(&arena, operands[dimension], 1);
+  const Index *next = index_of_affine(&arena, view->offset, operands, view->rank);
+  bool contiguous = index_equal(next, index_offset(&arena, here, 1));
+  arena_release(&arena);
+  return contiguous;
+}
+
+int view_contiguous_dimension(const View *view) {
+  return is_contiguous(view, view->rank - 1) ? 1 : is_contiguous(view, view->rank - 2) ? 0 : -1;
+}
+
+MlirOperation view_emit(Builder *b, const char *name, Values leading, const View *view,
+                        const MlirValue *origin, Types results) {
+  MlirValue operands[3 + 2 * GABBRO_MAX_RANK];
+  int count = 0;
+  for (int i = 0; i < leading.count; i++)
+    operands[count++] = leading.items[i];
+  operands[count++] = view->buffer;
+  for (int i = 0; i < view->rank; i++)
+    operands[count++] = origin[i];
+  for (int i = 0; i < view->symbol_count; i++)
+    operands[count++] = view->symbols[i];
+
+  MlirAffineExpr offset = view->offset;
+  MlirAffineMap map = mlirAffineMapGet(b->context, view->rank, view->symbol_count, 1, &offset);
+  MlirIntegerSet set =
+      mlirIntegerSetGet(b->context, view->rank, view->symbol_count, view->condition_count,
+                        view->conditions, (bool[VIEW_MAX_CONDITIONS]){false});
+  return ir_op(b, name, (Values){operands, count}, results,
+               ATTRS({"offset", mlirAffineMapAttrGet(map)}, {"valid", mlirIntegerSetAttrGet(set)}));
+}
+
+View view_of_op(MlirOperation op, MlirValue *out_origin) {
+  MlirAffineMap map = mlirAffineMapAttrGetValue(ir_attr(op, "offset"));
+  MlirIntegerSet set = mlirIntegerSetAttrGetValue(ir_attr(op, "valid"));
+  View view = {.rank = (int)mlirAffineMapGetNumDims(map),
+               .symbol_count = (int)mlirAffineMapGetNumSymbols(map),
+               .condition_count = (int)mlirIntegerSetGetNumConstraints(set),
+               .offset = mlirAffineMapGetResult(map, 0)};
+  int first = ir_operand_count(op) - view.rank - view.symbol_count;
+  view.buffer = ir_operand(op, first - 1);
+  for (int i = 0; out_origin && i < view.rank; i++)
+    out_origin[i] = ir_operand(op, first + i);
+  for (int i = 0; i < view.symbol_count; i++)
+    view.symbols[i] = ir_operand(op, first + view.rank + i);
+  for (int i = 0; i < view.condition_count; i++)
+    view.conditions[i] = mlirIntegerSetGetConstraint(set, i);
+  return view;
+}
+
+ViewElement view_element(Arena *arena, const View *view, const Index *const *operands) {
+  ViewElement element = {index_of_affine(arena, view->offset, operands, view->rank)};
+  for (int i = 0; i < view->condition_count; i++) {
+    const Index *sign =
+        index_sign(arena, index_of_affine(arena, view->conditions[i], operands, view->rank));
+    if (sign->count > 0)
+      element.conditions[element.condition_count++] = sign;
+    else if (sign->constant < 0)
+      element.never_valid = true;
+  }
+  return element;
+}

@@ -1,0 +1,59 @@
+// view.h: a map from logical coordinates to an element's offset in a buffer, and to whether the
+// element exists. A transposed [2, 96, 72] tensor, padded in front to a multiple of 32, is
+//
+//   offset (g, k, m) = g * 6912 + m * 72 + k - 24,    valid where 0 <= k - 24 < 72 and so on.
+//
+// A view holds for any coordinates: past an edge it is invalid, so tiles may hang over. Run-time
+// sizes are its symbols.
+#ifndef GABBRO_LIB_VIEW_VIEW_H
+#define GABBRO_LIB_VIEW_VIEW_H
+
+#include "gabbro/plan.h"
+#include "lib/index/index.h"
+#include "lib/ir/builder.h"
+
+#include <mlir-c/AffineExpr.h>
+
+enum { VIEW_MAX_CONDITIONS = 4 * GABBRO_MAX_RANK };
+
+typedef struct {
+  MlirValue buffer;
+  int rank, symbol_count, condition_count;
+  MlirValue symbols[GABBRO_MAX_RANK];
+  MlirAffineExpr offset;
+  MlirAffineExpr conditions[VIEW_MAX_CONDITIONS]; // Valid where none is negative.
+} View;
+
+// The whole of a dense, row-major memref, given a size for each of its run-time dimensions.
+View view_of_buffer(MlirValue buffer, Values sizes);
+
+// Dimension i of the result is dimension order[i] of `view`.
+View view_transpose(const View *view, const int64_t *order);
+
+// Puts `count` invalid elements before the first of a dimension.
+View view_pad(const View *view, int dimension, int64_t count);
+
+// The dimension of a tile (0 or 1, the view's last two) along which elements are neighbours in the
+// buffer: 1 if both are, and -1 if neither is.
+int view_contiguous_dimension(const View *view);
+
+// Emits a tile.load, tile.store or tile.copy: `leading` is its operands before the buffer, and
+// `origin` has a coordinate for each dimension of the view.
+MlirOperation view_emit(Builder *b, const char *name, Values leading, const View *view,
+                        const MlirValue *origin, Types results);
+
+// The reverse. `out_origin` may be NULL.
+View view_of_op(MlirOperation op, MlirValue *out_origin);
+
+// An element, symbolically. Conditions that always hold are left out.
+typedef struct {
+  const Index *offset;
+  const Index *conditions[VIEW_MAX_CONDITIONS];
+  int condition_count;
+  bool never_valid;
+} ViewElement;
+
+// `operands` holds the coordinates and then the symbols.
+ViewElement view_element(Arena *arena, const View *view, const Index *const *operands);
+
+#endif

@@ -1,0 +1,170 @@
+// The public entry points that run the pipeline.
+#include "base/error.h"
+#include "lib/config/search.h"
+#include "lib/frontend/kernel_options.h"
+#include "lib/ir/context.h"
+#include "lib/ir/query.h"
+#include "passes/graph/signature.h"
+#include "passes/kernel.h"
+#include "passes/pass.h"
+#include "passes/problem.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// A problem's IR in a context of its own.
+typedef struct {
+  MlirContext context;
+  MlirModule module;
+  MlirOperation function;
+  Arena arena;
+} Session;
+
+static bool session_open(Session *s, const GabbroProblem *problem, const GabbroOptions *options,
+                         const void *out, GabbroError *error) {
+  *s = (Session){ir_context_create()};
+  if (!out)
+    return fail(error, "the place for the result is a null pointer");
+  if (!problem_build(problem, options, s->context, &s->module, error))
+    return false;
+  FOR_EACH_OP(op, mlirModuleGetBody(s->module)) {
+    if (is_kernel(op))
+      s->function = op;
+  }
+  return true;
+}
+
+static void session_close(Session *s) {
+  arena_release(&s->arena);
+  if (!mlirModuleIsNull(s->module))
+    mlirModuleDestroy(s->module);
+  mlirContextDestroy(s->context);
+}
+
+static bool session_match(Session *s, Kernel *out_kernel, GemmGraph *out_graph,
+                          GabbroError *error) {
+  if (!kernel_open(s->function, &s->arena, out_kernel, error))
+    return false;
+  Diagnostics diagnostics;
+  diagnostics_attach(&diagnostics, s->context);
+  return diagnostics_detach(&diagnostics, match_gemm(&s->arena, s->function, out_graph), error);
+}
+
+static bool read_tiling(Session *s, Tiling *out_tiling, GabbroError *error) {
+  Kernel kernel;
+  GemmGraph graph;
+  if (!session_match(s, &kernel, &graph, error))
+    return false;
+  *out_tiling = (Tiling){graph.shape, kernel.target, kernel.config,
+                         graph.shape.dynamic_m ? argument_position(graph.m) : -1};
+  for (int i = 0; i < graph.output_count; i++)
+    out_tiling->orders[argument_position(ir_operand(graph.outputs[i].write, 1))] =
+        graph.outputs[i].order;
+  return true;
+}
+
+static bool compile(Session *s, GabbroKernel *kernel, GabbroError *error) {
+  PipelineOptions pipeline = {.opt_level = 3};
+  MlirStringRef code;
+  if (!pipeline_run(s->module, STAGE_CONFIGURE, &pipeline, error) ||
+      !read_tiling(s, &kernel->tiling, error) ||
+      !pipeline_run(s->module, STAGE_BINARY, &pipeline, error) ||
+      !pipeline_read_binary(s->function, &code, &kernel->plan, error))
+    return false;
+  kernel->size = code.length;
+  kernel->code = malloc(code.length);
+  if (!kernel->code)
+    return fail(error, "out of memory");
+  memcpy(kernel->code, code.data, code.length);
+  return true;
+}
+
+bool gabbro_compile(const GabbroProblem *problem, const GabbroOptions *options,
+                    GabbroKernel **out_kernel, GabbroError *error) {
+  GabbroKernel *kernel = calloc(1, sizeof *kernel);
+  if (!kernel)
+    return fail(error, "out of memory");
+  Session s;
+  bool ok = session_open(&s, problem, options, out_kernel, error) && compile(&s, kernel, error);
+  session_close(&s);
+  if (ok)
+    *out_kernel = kernel;
+  else
+    gabbro_kernel_destroy(kernel);
+  return ok;
+}
+
+static void keep_text(const char *text, size_t size, void *user) {
+  *(char **)user = strndup(text, size);
+}
+
+bool gabbro_compile_to_text(const GabbroProblem *problem, const GabbroOptions *options,
+                            GabbroTextKind kind, char **out_text, GabbroError *error) {
+  if (kind != GABBRO_TEXT_MLIR && kind != GABBRO_TEXT_LLVM && kind != GABBRO_TEXT_ASSEMBLY)
+    return fail(error, "%d is not a GabbroTextKind", (int)kind);
+  char *text = NULL;
+  PipelineOptions pipeline = {.opt_level = 3,
+                              .on_llvm = kind == GABBRO_TEXT_LLVM ? keep_text : NULL,
+                              .on_assembly = kind == GABBRO_TEXT_ASSEMBLY ? keep_text : NULL,
+                              .user = &text};
+  Session s;
+  bool ok =
+      session_open(&s, problem, options, out_text, error) &&
+      pipeline_run(s.module, kind == GABBRO_TEXT_MLIR ? STAGE_GPU : STAGE_BINARY, &pipeline, error);
+  if (ok && kind == GABBRO_TEXT_MLIR)
+    text = ir_print(mlirModuleGetOperation(s.module));
+  session_close(&s);
+  ok = ok && (text || fail(error, "there is no text: the kernel was compiled already"));
+  if (ok)
+    *out_text = text;
+  else
+    free(text);
+  return ok;
+}
+
+static bool list_configs(Session *s, int limit, char **out_lines, GabbroError *error) {
+  Kernel kernel;
+  GemmGraph graph;
+  Candidates found;
+  if (limit < 0)
+    return fail(error, "the limit is %d, but cannot be negative", limit);
+  if (!session_match(s, &kernel, &graph, error) ||
+      !gemm_search(&s->arena, &graph.shape, &kernel.target, &kernel.config, limit, &found, error))
+    return false;
+  char *lines = malloc((size_t)found.count * CONFIG_TEXT_SIZE + 1), *end = lines;
+  if (!lines)
+    return fail(error, "out of memory");
+  for (int i = 0; i < found.count; i++) {
+    config_format(&found.items[i].config, end);
+    end += strlen(end);
+    *end++ = '\n';
+  }
+  *end = 0;
+  *out_lines = lines;
+  return true;
+}
+
+bool gabbro_list_configs(const GabbroProblem *problem, const GabbroOptions *options, int limit,
+                         char **out_lines, GabbroError *error) {
+  Session s;
+  bool ok = session_open(&s, problem, options, out_lines, error) &&
+            list_configs(&s, limit, out_lines, error);
+  session_close(&s);
+  return ok;
+}
+
+const void *gabbro_kernel_code(const GabbroKernel *kernel, size_t *out_size) {
+  if (out_size)
+    *out_size = kernel->size;
+  return kernel->code;
+}
+
+const GabbroPlan *gabbro_kernel_plan(const GabbroKernel *kernel) { return kernel->plan; }
+
+void gabbro_kernel_destroy(GabbroKernel *kernel) {
+  if (!kernel)
+    return;
+  free(kernel->code);
+  gabbro_plan_destroy(kernel->plan);
+  free(kernel);
+}

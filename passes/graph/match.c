@@ -1,0 +1,172 @@
+#include "passes/graph/match.h"
+
+#include "base/util.h"
+#include "lib/frontend/limits.h"
+#include "lib/ir/query.h"
+#include "lib/ir/value_map.h"
+#include "passes/graph/signature.h"
+
+#include <string.h>
+
+const Order operand_orders[2] = {{{0, 1, 2}}, {{0, 2, 1}}}, result_order = {{0, 1, 2}};
+
+Order order_through(MlirOperation transpose, Order order) {
+  int64_t permutation[GEMM_RANK];
+  ir_as_array(ir_attr(transpose, "permutation"), permutation, GEMM_RANK);
+  for (int i = 0; i < GEMM_RANK; i++)
+    order.at[i] = permutation[order.at[i]];
+  return order;
+}
+
+static Order order_after(MlirOperation transpose, Order source) {
+  Order through = order_through(transpose, result_order), result = source;
+  for (int i = 0; i < GEMM_RANK; i++)
+    for (int j = 0; j < GEMM_RANK; j++)
+      if (through.at[j] == source.at[i])
+        result.at[i] = j;
+  return result;
+}
+
+View view_in_frame(MlirOperation access, Order order) {
+  int first = ir_is(access, "graph.write"), count = ir_operand_count(access) - first - 1;
+  MlirValue sizes[GEMM_RANK];
+  for (int i = 0; i < count; i++)
+    sizes[i] = ir_operand(access, first + 1 + i);
+  View view = view_of_buffer(ir_operand(access, first), (Values){sizes, count});
+  return view_transpose(&view, order.at);
+}
+
+// What a map may hold. Conversions keep 0 at 0, so they alone may come before a product, whose
+// tiles are padded with zeros.
+static const char *const conversions[] = {"arith.extf",   "arith.truncf", "arith.extsi",
+                                          "arith.trunci", "arith.sitofp", "graph.yield"};
+static const char *const arithmetic[] = {
+    "arith.constant", "arith.addf",     "arith.subf", "arith.mulf", "arith.negf",
+    "arith.maximumf", "arith.minimumf", "arith.addi", "arith.subi", "arith.muli"};
+
+static bool is_one_of(MlirOperation op, const char *const *names, int count) {
+  while (count > 0 && !ir_is(op, names[count - 1]))
+    count--;
+  return count > 0;
+}
+
+static bool check_map(MlirOperation map, bool before_product) {
+  if (before_product && ir_operand_count(map) != 1)
+    return ir_fail(map, "a map before a product must have one operand");
+  FOR_EACH_OP(op, ir_body(map)) {
+    if (!is_one_of(op, conversions, COUNT_OF(conversions)) &&
+        (before_product || !is_one_of(op, arithmetic, COUNT_OF(arithmetic))))
+      return ir_fail(op, "%s is not supported in a map%s", ir_name(op),
+                     before_product ? " before a product" : "");
+    if (ir_has(op, "roundingmode"))
+      return ir_fail(op, "conversions round to nearest even, and take no rounding mode");
+    if (ir_result_count(op) && !ir_gabbro_type(mlirValueGetType(ir_result(op, 0))))
+      return ir_fail(op, "a map computes in f32, f16, bf16, i8 or i32");
+  }
+  return true;
+}
+
+static bool match_operand(GemmGraph *graph, int which) {
+  OperandShape *operand = &graph->shape.operands[which];
+  Order order = operand_orders[which];
+  MlirOperation op = ir_definition(ir_operand(graph->gemm, which));
+  for (; !ir_is(op, "graph.read"); op = ir_definition(ir_operand(op, 0))) {
+    if (ir_is(op, "graph.transpose"))
+      order = order_through(op, order);
+    else if (!check_map(op, true))
+      return false;
+    operand->mapped |= ir_is(op, "graph.map");
+  }
+  View view = view_in_frame(op, order);
+  int contiguous = view_contiguous_dimension(&view);
+  operand->bytes = ir_element_bytes(view.buffer);
+  operand->strided = contiguous < 0;
+  operand->contiguous = contiguous < 0 ? DIM_K : contiguous;
+  operand->line_stride = 1;
+  for (int d = (int)order.at[2 - operand->contiguous] + 1; d < GEMM_RANK; d++)
+    operand->line_stride *=
+        ir_extent(view.buffer, d) < 0 ? graph->shape.extents[AXIS_M] : ir_extent(view.buffer, d);
+  return true;
+}
+
+static bool match_sizes(GemmGraph *graph, MlirOperation function) {
+  MlirValue a = ir_operand(graph->gemm, 0), b = ir_operand(graph->gemm, 1);
+  GemmShape *shape = &graph->shape;
+  *shape = (GemmShape){ir_extent(a, 0),
+                       {ir_extent(a, 1), ir_extent(b, 2), ir_extent(a, 2)},
+                       ir_extent(a, 1) < 0,
+                       ir_element(a)};
+  if (shape->batch < 0 || shape->extents[AXIS_N] < 0 || shape->extents[AXIS_K] < 0)
+    return ir_fail(graph->gemm, "only M can be a run-time size");
+  FOR_EACH_OP(op, ir_body(function)) {
+    int first = ir_is(op, "graph.read") ? 1 : ir_is(op, "graph.write") ? 2 : ir_operand_count(op);
+    for (int i = first; i < ir_operand_count(op); i++) {
+      if (graph->m.ptr && !mlirValueEqual(graph->m, ir_operand(op, i)))
+        return ir_fail(op, "every run-time size must be the same argument, M");
+      graph->m = ir_operand(op, i);
+    }
+  }
+  if (shape->dynamic_m)
+    shape->extents[AXIS_M] = size_maximum(graph->m);
+  return true;
+}
+
+// Follows the product's frame forward to the writes.
+static bool match_epilogue(Arena *arena, GemmGraph *graph) {
+  ValueMap orders = {arena};
+  value_map_put(&orders, ir_result(graph->gemm, 0), &result_order);
+  for (MlirOperation op = ir_next(graph->gemm); op.ptr; op = ir_next(op)) {
+    const Order *order = NULL;
+    int others = 0;
+    for (int i = 0; i < ir_operand_count(op); i++) {
+      const Order *found = value_map_get(&orders, ir_operand(op, i));
+      if (order && found && memcmp(order, found, sizeof *order) != 0)
+        return ir_fail(op, "a map cannot combine a product with its own transpose");
+      order = found ? found : order;
+      others += !found;
+    }
+    if (!order)
+      continue;
+    if (ir_is(op, "graph.write")) {
+      graph->outputs[graph->output_count++] = (GraphOutput){op, *order};
+      graph->shape.output_bytes += ir_element_bytes(ir_operand(op, 0));
+      continue;
+    }
+    Order *next = ARENA_NEW(arena, Order, 1);
+    *next = ir_is(op, "graph.transpose") ? order_after(op, *order) : *order;
+    value_map_put(&orders, ir_result(op, 0), next);
+    graph->shape.extra_operands += others;
+  }
+  return true;
+}
+
+static bool check_ops(MlirOperation function, GemmGraph *graph, int *out_writes) {
+  int count = 0;
+  FOR_EACH_OP(op, ir_body(function)) {
+    if (++count > MAX_GRAPH_OPS)
+      return ir_fail(function, "a kernel can have at most %d operations", MAX_GRAPH_OPS);
+    if (!ir_is(op, "func.return") && (!ir_in_dialect(op, "graph") || ir_is(op, "graph.yield")))
+      return ir_fail(op, "%s is not an operation of the graph level", ir_name(op));
+    if (ir_is(op, "graph.map") && !check_map(op, false))
+      return false;
+    if (ir_is(op, "graph.gemm") && graph->gemm.ptr)
+      return ir_fail(op, "a kernel can have one graph.gemm");
+    if (ir_is(op, "graph.gemm"))
+      graph->gemm = op;
+    *out_writes += ir_is(op, "graph.write");
+  }
+  return graph->gemm.ptr || ir_fail(function, "a kernel needs a graph.gemm");
+}
+
+bool match_gemm(Arena *arena, MlirOperation function, GemmGraph *out_graph) {
+  GemmGraph *graph = out_graph;
+  *graph = (GemmGraph){0};
+  int writes = 0;
+  if (!check_signature(function) || !check_ops(function, graph, &writes) ||
+      !check_arguments(function) || !match_sizes(graph, function) || !match_operand(graph, 0) ||
+      !match_operand(graph, 1) || !match_epilogue(arena, graph))
+    return false;
+  return (writes > 0 && graph->output_count == writes) ||
+         ir_fail(function,
+                 "a kernel must write its product, and nothing that does not depend on it");
+}

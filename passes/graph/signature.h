@@ -1,0 +1,26 @@
+// signature.h: a kernel's arguments, and the launch plan that its attributes describe.
+//
+// The passes leave what the plan needs on the function, so that it survives in MLIR text:
+// `gabbro.role`, `gabbro.sizes` (the positions of the scalars that give the run-time dimensions)
+// and `gabbro.alignment` on the arguments, and `gabbro.launches` on the function.
+#ifndef GABBRO_PASSES_GRAPH_SIGNATURE_H
+#define GABBRO_PASSES_GRAPH_SIGNATURE_H
+
+#include "gabbro/plan.h"
+
+#include <mlir-c/IR.h>
+
+// These report in diagnostics. The first checks the types; the second, how the graph uses them.
+bool check_signature(MlirOperation function);
+bool check_arguments(MlirOperation function);
+
+int argument_position(MlirValue argument);
+int64_t size_maximum(MlirValue argument);
+
+// Records each buffer's role and sizes, from the graph that is about to be replaced.
+void record_roles(MlirOperation function);
+void require_alignment(MlirValue argument, int bytes);
+
+bool plan_of_kernel(MlirOperation function, GabbroPlan **out_plan, GabbroError *error);
+
+#endif

@@ -1,0 +1,146 @@
+#include "passes/lane/amdgpu.h"
+
+#include "base/util.h"
+#include "lib/ir/query.h"
+
+#include <stdio.h>
+
+enum { SPACE_BUFFER = 8, WORKGROUP_BARRIER = -1 };
+
+MlirValue emit_intrinsic(Builder *b, const char *name, Values operands, MlirType result) {
+  MlirOperation call =
+      ir_op(b, "llvm.call_intrinsic", operands, (Types){&result, !mlirTypeIsNull(result)},
+            ATTRS({"intrin", ir_string_attr(b->context, name)},
+                  {"op_bundle_sizes", mlirDenseI32ArrayGet(b->context, 0, NULL)},
+                  {"operandSegmentSizes",
+                   mlirDenseI32ArrayGet(b->context, 2, (int32_t[]){operands.count, 0})}));
+  return mlirTypeIsNull(result) ? (MlirValue){NULL} : ir_result(call, 0);
+}
+
+void amdgpu_mark_kernel(MlirOperation function, const Target *target, int threads, int registers) {
+  MlirContext context = mlirOperationGetContext(function);
+  char text[32];
+  snprintf(text, sizeof text, "%d,%d", threads, threads);
+  ir_set_attr(function, "rocdl.kernel", mlirUnitAttrGet(context));
+  ir_set_attr(function, "rocdl.flat_work_group_size", ir_string_attr(context, text));
+  ir_set_attr(function, "rocdl.reqd_work_group_size",
+              mlirDenseI32ArrayGet(context, 3, (int32_t[]){threads, 1, 1}));
+  const Family *family = target->family;
+  if (family->accumulator_registers == 0)
+    return;
+  // The sums go into accumulator registers all or not at all: a mix puts copies in the loop.
+  snprintf(text, sizeof text, "%d",
+           registers > family->wave_registers ? family->accumulator_registers : 0);
+  MlirAttribute pair[] = {ir_string_attr(context, "amdgpu-agpr-alloc"),
+                          ir_string_attr(context, text)};
+  MlirAttribute entry = mlirArrayAttrGet(context, 2, pair);
+  ir_set_attr(function, "passthrough", mlirArrayAttrGet(context, 1, &entry));
+}
+
+MlirValue amdgpu_workgroup(Builder *b) {
+  return ir_value(b, "rocdl.workgroup.id.x", NO_VALUES, ir_int_type(b->context, 32), NO_ATTRS);
+}
+
+MlirValue amdgpu_thread(Builder *b) {
+  return ir_value(b, "rocdl.workitem.id.x", NO_VALUES, ir_int_type(b->context, 32), NO_ATTRS);
+}
+
+MlirValue amdgpu_first_lane(Builder *b, MlirValue value) {
+  return ir_value(b, "rocdl.readfirstlane", VALUES(value), mlirValueGetType(value), NO_ATTRS);
+}
+
+MlirValue amdgpu_permute(Builder *b, MlirValue low, MlirValue high, const int selectors[4]) {
+  int64_t packed = 0;
+  for (int i = 0; i < 4; i++)
+    packed |= (int64_t)selectors[i] << 8 * i;
+  MlirValue selector = ir_i32(b, packed);
+  return emit_intrinsic(b, "llvm.amdgcn.perm", VALUES(high, low, selector), mlirValueGetType(low));
+}
+
+static MlirOperation with_immediate(Builder *b, const char *op, const char *name, int bits,
+                                    int64_t value) {
+  return ir_op(b, op, NO_VALUES, NO_TYPES, ATTRS({name, ir_int_attr(b->context, bits, value)}));
+}
+
+MlirOperation amdgpu_pin(Builder *b) {
+  return with_immediate(b, "rocdl.sched.barrier", "mask", 32, 0);
+}
+
+void amdgpu_priority(Builder *b, int priority) {
+  with_immediate(b, "rocdl.s.setprio", "priority", 16, priority);
+}
+
+// It is bare, because a fence would also wait for every load in flight.
+void amdgpu_barrier(Builder *b, const Target *target) {
+  if (target->family->splits_barriers) {
+    with_immediate(b, "rocdl.s.barrier.signal", "id", 32, WORKGROUP_BARRIER);
+    with_immediate(b, "rocdl.s.barrier.wait", "id", 16, WORKGROUP_BARRIER);
+  } else {
+    ir_op(b, "rocdl.s.barrier", NO_VALUES, NO_TYPES, NO_ATTRS);
+  }
+}
+
+// Spreads a count over the bits of its field. A negative count, like a large one, fills them.
+static uint32_t deposit(uint32_t field, int count) {
+  if (count < 0 || count >> __builtin_popcount(field))
+    return field;
+  uint32_t bits = 0;
+  for (; field; field &= field - 1, count >>= 1)
+    bits |= count & 1 ? field & -field : 0;
+  return bits;
+}
+
+void amdgpu_wait(Builder *b, const Target *target, bool lds, int copies) {
+  const WaitFields *fields = &target->family->wait_fields;
+  if (fields->lds) {
+    with_immediate(b, "rocdl.s.waitcnt", "bitfield", 32,
+                   deposit(fields->memory, copies) | (lds ? 0 : fields->lds) | fields->others);
+    return;
+  }
+  if (lds)
+    with_immediate(b, "rocdl.s.wait.dscnt", "count", 16, 0);
+  if (copies >= 0)
+    with_immediate(b, "rocdl.s.wait.loadcnt", "count", 16, copies);
+}
+
+MlirValue amdgpu_buffer(Builder *b, const Target *target, MlirValue base, MlirValue valid) {
+  MlirValue size = ir_i64(b, BUFFER_BYTES);
+  if (!mlirValueIsNull(valid))
+    size = ir_select(b, valid, size, ir_i64(b, 0));
+  MlirValue stride = ir_constant(b, ir_int_type(b->context, 16), 0);
+  MlirValue flags = ir_i32(b, target->family->buffer_flags);
+  return ir_value(b, "rocdl.make.buffer.rsrc", VALUES(base, stride, size, flags),
+                  ir_pointer_type(b->context, SPACE_BUFFER), NO_ATTRS);
+}
+
+MlirOperation amdgpu_buffer_load(Builder *b, BufferAddress address, MlirType type) {
+  MlirValue zero = ir_i32(b, 0);
+  return ir_op(b, "rocdl.raw.ptr.buffer.load",
+               VALUES(address.buffer, address.lane_offset, address.scalar_offset, zero),
+               TYPES(type), NO_ATTRS);
+}
+
+MlirOperation amdgpu_buffer_store(Builder *b, BufferAddress address, MlirValue value) {
+  MlirValue zero = ir_i32(b, 0);
+  return ir_op(b, "rocdl.raw.ptr.buffer.store",
+               VALUES(value, address.buffer, address.lane_offset, address.scalar_offset, zero),
+               NO_TYPES, NO_ATTRS);
+}
+
+static MlirAttribute copy_scope(MlirContext context) {
+  return mlirAttributeParseGet(
+      context, ir_ref("[#llvm.alias_scope<id = \"copies\", domain = <id = \"gabbro\">>]"));
+}
+
+MlirOperation amdgpu_buffer_load_to_lds(Builder *b, BufferAddress address, MlirValue lds,
+                                        int bytes) {
+  MlirValue size = ir_i32(b, bytes), zero = ir_i32(b, 0);
+  return ir_op(
+      b, "rocdl.raw.ptr.buffer.load.lds",
+      VALUES(address.buffer, lds, size, address.lane_offset, address.scalar_offset, zero, zero),
+      NO_TYPES, ATTRS({"alias_scopes", copy_scope(b->context)}));
+}
+
+void amdgpu_mark_apart_from_copies(MlirOperation access) {
+  ir_set_attr(access, "noalias_scopes", copy_scope(mlirOperationGetContext(access)));
+}

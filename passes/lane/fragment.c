@@ -1,0 +1,137 @@
+#include "base/util.h"
+#include "lib/ir/query.h"
+#include "passes/lane/amdgpu.h"
+
+#include <assert.h>
+
+enum { WORD = 4 };
+
+Fragment *fragment_create(Lowering *l, MlirValue tile) {
+  Layout layout = layout_of(tile);
+  Fragment *fragment = ARENA_NEW(l->arena, Fragment, 1);
+  *fragment = (Fragment){mlirShapedTypeGetElementType(mlirValueGetType(tile)),
+                         ir_element_bytes(tile), layout_register_count(&layout)};
+  fragment->elements = ARENA_NEW(l->arena, Element, fragment->count);
+  value_map_put(&l->fragments, tile, fragment);
+  return fragment;
+}
+
+const Fragment *fragment_of(const Lowering *l, MlirValue tile) {
+  const Fragment *fragment = value_map_get(&l->fragments, tile);
+  assert(fragment && "a tile is lowered before its uses");
+  return fragment;
+}
+
+void fragment_set(Fragment *fragment, const Grouping *grouping, int vector, MlirValue value) {
+  for (int i = 0; i < grouping_length(grouping); i++)
+    fragment->elements[grouping_register(grouping, vector, i)] =
+        (Element){value, i * fragment->bytes};
+}
+
+MlirType carrier_type(MlirContext context, int bytes) {
+  return ir_vector_type(ir_int_type(context, 8 * min_int(bytes, WORD)), max_int(1, bytes / WORD));
+}
+
+static int size_of(MlirType type) {
+  if (mlirTypeIsAVector(type))
+    return (int)mlirShapedTypeGetDimSize(type, 0) * size_of(mlirShapedTypeGetElementType(type));
+  return (int)(mlirTypeIsAFloat(type) ? mlirFloatTypeGetWidth(type)
+                                      : mlirIntegerTypeGetWidth(type)) /
+         8;
+}
+
+static MlirValue bitcast(Builder *b, MlirValue value, MlirType type) {
+  return ir_cast(b, "llvm.bitcast", value, type);
+}
+
+// Item `index` of a piece, seen as a vector of `item`.
+static MlirValue extract(Builder *b, MlirValue piece, MlirType item, int index) {
+  int count = size_of(mlirValueGetType(piece)) / size_of(item);
+  MlirValue items = bitcast(b, piece, ir_vector_type(item, count));
+  if (count == 1)
+    return items;
+  return ir_value(b, "llvm.extractelement", VALUES(items, ir_i32(b, index)), item, NO_ATTRS);
+}
+
+static MlirValue build_vector(Builder *b, const MlirValue *items, int count) {
+  if (count == 1)
+    return items[0];
+  MlirType type = ir_vector_type(mlirValueGetType(items[0]), count);
+  MlirValue vector = ir_value(b, "llvm.mlir.poison", NO_VALUES, type, NO_ATTRS);
+  for (int i = 0; i < count; i++)
+    vector =
+        ir_value(b, "llvm.insertelement", VALUES(vector, items[i], ir_i32(b, i)), type, NO_ATTRS);
+  return vector;
+}
+
+// The register that holds an element.
+static MlirValue word_around(Builder *b, Element element) {
+  MlirType i32 = ir_int_type(b->context, 32);
+  int size = size_of(mlirValueGetType(element.piece));
+  if (size >= WORD)
+    return extract(b, element.piece, i32, element.byte / WORD);
+  return ir_cast(b, "arith.extui", bitcast(b, element.piece, carrier_type(b->context, size)), i32);
+}
+
+static bool is_run(const Element *elements, int count, int bytes) {
+  for (int i = 1; i < count; i++)
+    if (elements[i].piece.ptr != elements[0].piece.ptr ||
+        elements[i].byte != elements[0].byte + i * bytes)
+      return false;
+  return elements[0].byte % min_int(count * bytes, WORD) == 0;
+}
+
+// Half a word, as a register and the byte at which it starts. Two bytes are joined together with
+// their neighbours, so that transposing a 4x4 block of bytes takes eight permutes.
+static Element half_word(Builder *b, const Element *elements, int bytes) {
+  MlirValue low = word_around(b, elements[0]);
+  if (is_run(elements, 2 / bytes, bytes))
+    return (Element){low, elements[0].byte % WORD};
+  int x = elements[0].byte % WORD, y = elements[1].byte % WORD + WORD, odd = x & 1;
+  MlirValue high = word_around(b, elements[1]);
+  return (Element){amdgpu_permute(b, low, high, (int[]){x ^ odd, y ^ odd, x ^ !odd, y ^ !odd}),
+                   2 * odd};
+}
+
+// Up to a word of elements, as a value of that size.
+static MlirValue gather_word(Builder *b, const Fragment *fragment, const Element *elements,
+                             int count) {
+  int bytes = count * fragment->bytes;
+  if (is_run(elements, count, fragment->bytes))
+    return extract(b, elements[0].piece, carrier_type(b->context, bytes), elements[0].byte / bytes);
+  // LLVM packs the results of conversions best when it sees them as a vector.
+  MlirValue scalars[WORD];
+  bool converted = mlirTypeIsAFloat(fragment->type);
+  for (int i = 0; i < count; i++) {
+    scalars[i] = elements[i].piece;
+    converted &= mlirTypeEqual(mlirValueGetType(scalars[i]), fragment->type);
+  }
+  if (converted)
+    return bitcast(b, build_vector(b, scalars, count), carrier_type(b->context, bytes));
+  Element low = half_word(b, elements, fragment->bytes);
+  if (bytes < WORD)
+    return extract(b, low.piece, carrier_type(b->context, bytes), low.byte / bytes);
+  Element high = half_word(b, elements + count / 2, fragment->bytes);
+  return amdgpu_permute(b, low.piece, high.piece,
+                        (int[]){low.byte, low.byte + 1, WORD + high.byte, WORD + high.byte + 1});
+}
+
+MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *grouping, int vector,
+                       MlirType type) {
+  Builder *b = &l->b;
+  int count = grouping_length(grouping), bytes = count * fragment->bytes;
+  Element *elements = ARENA_NEW(l->arena, Element, count);
+  for (int i = 0; i < count; i++)
+    elements[i] = fragment->elements[grouping_register(grouping, vector, i)];
+  if (is_run(elements, count, fragment->bytes) &&
+      size_of(mlirValueGetType(elements[0].piece)) == bytes)
+    return bitcast(b, elements[0].piece, type);
+  if (count == 1)
+    return extract(b, elements[0].piece, type, elements[0].byte / bytes);
+
+  int word_count = max_int(1, bytes / WORD), per_word = count / word_count;
+  MlirValue *words = ARENA_NEW(l->arena, MlirValue, word_count);
+  for (int i = 0; i < word_count; i++)
+    words[i] = gather_word(b, fragment, elements + i * per_word, per_word);
+  return bitcast(b, build_vector(b, words, word_count), type);
+}

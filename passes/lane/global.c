@@ -1,0 +1,278 @@
+// Loads, stores and copies through views.
+//
+// An address splits into a base for the wave, which goes in a buffer descriptor and may be anywhere
+// in a 64-bit space; an offset for the lane, which does not change from step to step; and what
+// differs from one instruction to the next, which is an immediate or a scalar. A mask is an offset
+// out of the buffer's range. Only a tile that spans 2 GiB by itself takes pointers and branches
+// instead.
+#include "base/util.h"
+#include "lib/index/analysis.h"
+#include "lib/ir/query.h"
+#include "lib/layout/derive.h"
+#include "lib/view/view.h"
+#include "passes/graph/signature.h"
+#include "passes/lane/amdgpu.h"
+
+// The instructions of one operation.
+typedef struct {
+  View view;
+  Layout layout;
+  const Index *operands[2 * GABBRO_MAX_RANK]; // Of the tile's first element.
+  Grouping vectors;
+  int element_bytes, count;
+  ViewElement *elements; // The first of each instruction, with its offset in bytes.
+  const Index *base;     // NULL if a buffer cannot reach them all.
+  MlirValue buffer;
+  const Index *last_lanes; // Instructions in a row mostly share their lane offset.
+  MlirValue last_lanes_value;
+} Access;
+
+static ViewElement element_at(Lowering *l, const Access *a, const Index *const coordinates[2]) {
+  const Index *operands[2 * GABBRO_MAX_RANK];
+  for (int i = 0; i < a->view.rank + a->view.symbol_count; i++) {
+    int d = i - (a->view.rank - 2);
+    operands[i] =
+        d == 0 || d == 1 ? index_add(l->arena, a->operands[i], coordinates[d]) : a->operands[i];
+  }
+  return view_element(l->arena, &a->view, operands);
+}
+
+// Whether aligned runs of `length` along a dimension are contiguous, and valid as a whole or not at
+// all. Here the place within a run is the one thing marked as varying by lane.
+static bool runs_are_whole(Lowering *l, const Access *a, int dimension, int length) {
+  const Index *coordinates[2];
+  for (int d = 0; d < 2; d++)
+    coordinates[d] =
+        index_variable(l->arena, (MlirValue){NULL}, (Range){0, layout_extent(&a->layout, d) - 1},
+                       d == dimension ? length : 1, false);
+  const Index *place = index_variable(l->arena, (MlirValue){NULL}, (Range){0, length - 1}, 1, true);
+  coordinates[dimension] = index_add(l->arena, coordinates[dimension], place);
+  ViewElement element = element_at(l, a, coordinates);
+  bool whole = !index_is_per_lane(index_sub(l->arena, element.offset, place));
+  for (int i = 0; i < element.condition_count; i++)
+    whole = whole && !index_is_per_lane(element.conditions[i]);
+  return whole;
+}
+
+static Access analyse(Lowering *l, MlirOperation op, const Layout *layout) {
+  MlirValue origin[GABBRO_MAX_RANK];
+  Access a = {view_of_op(op, origin), *layout};
+  for (int i = 0; i < a.view.rank + a.view.symbol_count; i++)
+    a.operands[i] =
+        index_of_value(l->arena, i < a.view.rank ? origin[i] : a.view.symbols[i - a.view.rank]);
+  a.element_bytes = ir_element_bytes(a.view.buffer);
+  for (int d = 0; d < 2; d++) {
+    Grouping vectors = layout_vectors(layout, d, VECTOR_BYTES / a.element_bytes);
+    while (vectors.count > a.vectors.count && !runs_are_whole(l, &a, d, grouping_length(&vectors)))
+      vectors.count--;
+    if (vectors.count > a.vectors.count)
+      a.vectors = vectors;
+  }
+  a.count = layout_register_count(layout) >> a.vectors.count;
+  return a;
+}
+
+static int vector_bytes(const Access *a) { return a->element_bytes << a->vectors.count; }
+
+// Emits the thread's coordinates, and finds each instruction's first element from them. Where a
+// register's bits overlap the thread's, their XOR is a variable of its own.
+static void locate_elements(Lowering *l, Access *a) {
+  Coord bases[2 * LAYOUT_MAX_BITS];
+  int base_count = thread_bases(&a->layout, bases), masks[2];
+  MlirValue threads[2];
+  const Index **variables[2];
+  for (int d = 0; d < 2; d++) {
+    uint32_t images[2 * LAYOUT_MAX_BITS];
+    for (int i = 0; i < base_count; i++)
+      images[i] = (uint32_t)bases[i].at[d];
+    threads[d] = emit_thread_xor(l, images, base_count);
+    masks[d] = layout_thread_mask(&a->layout, d);
+    variables[d] = ARENA_NEW(l->arena, const Index *, masks[d] + 1);
+  }
+  a->elements = ARENA_NEW(l->arena, ViewElement, a->count);
+  for (int i = 0; i < a->count; i++) {
+    Coord coord = layout_register(&a->layout, grouping_register(&a->vectors, i, 0));
+    const Index *coordinates[2];
+    for (int d = 0; d < 2; d++) {
+      int overlap = coord.at[d] & masks[d];
+      if (!variables[d][overlap])
+        variables[d][overlap] =
+            index_variable(l->arena, ir_xor(&l->b, threads[d], ir_i32(&l->b, overlap)),
+                           (Range){0, masks[d]}, masks[d] & -masks[d], true);
+      coordinates[d] = index_offset(l->arena, variables[d][overlap], coord.at[d] - overlap);
+    }
+    a->elements[i] = element_at(l, a, coordinates);
+    a->elements[i].offset = index_scale(l->arena, a->elements[i].offset, a->element_bytes);
+  }
+}
+
+static const Index *scalar_part(Lowering *l, const Index *offset) {
+  return index_offset(l->arena, index_part(l->arena, offset, false), offset->constant);
+}
+
+static bool buffer_reaches(Lowering *l, const Access *a, const Index *base) {
+  for (int i = 0; i < a->count; i++) {
+    const Index *offset = a->elements[i].offset;
+    Range lanes = index_range(index_part(l->arena, offset, true));
+    Range rest = index_range(index_sub(l->arena, scalar_part(l, offset), base));
+    if (lanes.low < 0 || rest.low < 0 || lanes.high + rest.high + vector_bytes(a) > BUFFER_BYTES)
+      return false;
+  }
+  return true;
+}
+
+static int find_condition(const ViewElement *element, const Index *condition) {
+  int i = element->condition_count - 1;
+  while (i >= 0 && !index_equal(element->conditions[i], condition))
+    i--;
+  return i;
+}
+
+// Takes out the conditions that hold or fail for the whole wave and every instruction alike.
+static MlirValue take_common_conditions(Lowering *l, Access *a) {
+  ViewElement common = {0}, first = a->elements[0];
+  for (int c = 0; c < first.condition_count; c++) {
+    const Index *condition = first.conditions[c];
+    bool shared = !index_is_per_lane(condition);
+    for (int i = 0; shared && i < a->count; i++)
+      shared = find_condition(&a->elements[i], condition) >= 0;
+    for (int i = 0; shared && i < a->count; i++) {
+      ViewElement *element = &a->elements[i];
+      int at = find_condition(element, condition);
+      element->conditions[at] = element->conditions[--element->condition_count];
+    }
+    if (shared)
+      common.conditions[common.condition_count++] = condition;
+  }
+  return emit_conditions(l, common.conditions, common.condition_count);
+}
+
+static MlirValue pointer_to(Lowering *l, const Access *a, const Index *offset) {
+  return emit_byte_offset(l, value_map_lookup(&l->scalars, a->view.buffer),
+                          emit_index(l, offset, 64));
+}
+
+static Access begin(Lowering *l, MlirOperation op, const Layout *layout) {
+  Access a = analyse(l, op, layout);
+  locate_elements(l, &a);
+  const Index *base = scalar_part(l, a.elements[0].offset);
+  if (buffer_reaches(l, &a, base)) {
+    a.base = base;
+    MlirValue valid = take_common_conditions(l, &a);
+    a.buffer = amdgpu_buffer(&l->b, l->target, pointer_to(l, &a, base), valid);
+  }
+  return a;
+}
+
+// `immediate_limit` is 1 where the instruction's immediate would mean something else too.
+static BufferAddress buffer_address(Lowering *l, Access *a, int i, int immediate_limit) {
+  const ViewElement *element = &a->elements[i];
+  const Index *lanes = index_part(l->arena, element->offset, true);
+  const Index *rest = index_sub(l->arena, scalar_part(l, element->offset), a->base);
+  if (!a->last_lanes || !index_equal(a->last_lanes, lanes)) {
+    a->last_lanes = lanes;
+    a->last_lanes_value = emit_index(l, lanes, 32);
+  }
+  MlirValue lane_offset = a->last_lanes_value;
+  if (element->never_valid) {
+    lane_offset = ir_i32(&l->b, BUFFER_MASKED);
+  } else if (element->condition_count > 0) {
+    MlirValue valid = emit_conditions(l, element->conditions, element->condition_count);
+    lane_offset = ir_select(&l->b, valid, lane_offset, ir_i32(&l->b, BUFFER_MASKED));
+  } else if (rest->constant > 0 && index_range(index_part(l->arena, rest, false)).low >= 0) {
+    int64_t immediate = rest->constant % immediate_limit;
+    lane_offset = ir_offset(&l->b, lane_offset, immediate);
+    rest = index_offset(l->arena, rest, -immediate);
+  }
+  return (BufferAddress){a->buffer, lane_offset, emit_index(l, rest, 32)};
+}
+
+static MlirAttribute alignment_of(Lowering *l, const Access *a) {
+  return ir_i64_attr(l->b.context, a->element_bytes);
+}
+
+static MlirValue zeros(Builder *b, MlirType type) {
+  return ir_value(b, "llvm.mlir.zero", NO_VALUES, type, NO_ATTRS);
+}
+
+static MlirValue load_by_pointer(Lowering *l, const Access *a, const ViewElement *element,
+                                 MlirType type) {
+  MlirValue pointer = pointer_to(l, a, element->offset);
+  MlirValue valid = emit_conditions(l, element->conditions, element->condition_count);
+  Builder inside = l->b;
+  MlirValue result = valid.ptr ? ir_if_value(&l->b, valid, zeros(&l->b, type), &inside) : valid;
+  MlirValue loaded = ir_value(&inside, "llvm.load", VALUES(pointer), type,
+                              ATTRS({"alignment", alignment_of(l, a)}));
+  if (!valid.ptr)
+    return loaded;
+  ir_yield(&inside, VALUES(loaded));
+  return result;
+}
+
+Grouping load_vectors(Lowering *l, MlirOperation op) {
+  Layout layout = layout_of(ir_result(op, 0));
+  return analyse(l, op, &layout).vectors;
+}
+
+void lower_load(Lowering *l, MlirOperation op) {
+  Layout layout = layout_of(ir_result(op, 0));
+  Access a = begin(l, op, &layout);
+  Fragment *fragment = fragment_create(l, ir_result(op, 0));
+  MlirType type = carrier_type(l->b.context, vector_bytes(&a));
+  for (int i = 0; i < a.count; i++) {
+    MlirValue value;
+    if (a.elements[i].never_valid) {
+      value = zeros(&l->b, type);
+    } else if (a.base) {
+      BufferAddress address = buffer_address(l, &a, i, BUFFER_IMMEDIATE_LIMIT);
+      value = ir_result(mark_memory(l, amdgpu_buffer_load(&l->b, address, type)), 0);
+    } else {
+      value = load_by_pointer(l, &a, &a.elements[i], type);
+    }
+    fragment_set(fragment, &a.vectors, i, value);
+  }
+}
+
+void lower_store(Lowering *l, MlirOperation op) {
+  Layout layout = layout_of(ir_operand(op, 0));
+  Access a = begin(l, op, &layout);
+  MlirType type = carrier_type(l->b.context, vector_bytes(&a));
+  for (int i = 0; i < a.count; i++) {
+    const ViewElement *element = &a.elements[i];
+    if (element->never_valid)
+      continue;
+    MlirValue value = fragment_get(l, fragment_of(l, ir_operand(op, 0)), &a.vectors, i, type);
+    if (a.base) {
+      amdgpu_buffer_store(&l->b, buffer_address(l, &a, i, BUFFER_IMMEDIATE_LIMIT), value);
+      continue;
+    }
+    MlirValue pointer = pointer_to(l, &a, element->offset);
+    MlirValue valid = emit_conditions(l, element->conditions, element->condition_count);
+    Builder inside = valid.ptr ? ir_if(&l->b, valid) : l->b;
+    ir_op(&inside, "llvm.store", VALUES(value, pointer), NO_TYPES,
+          ATTRS({"alignment", alignment_of(l, &a)}));
+  }
+}
+
+// Every instruction is emitted, even one that fetches nothing, because the waits count them.
+bool lower_copy(Lowering *l, MlirOperation op) {
+  Layout layout;
+  layout_from_attr(ir_attr(op, "layout"), &layout);
+  Access a = begin(l, op, &layout);
+  if (!target_has(l->target, FEATURE_DIRECT_TO_LDS) || !a.base || vector_bytes(&a) != VECTOR_BYTES)
+    return ir_fail(op, "this tile cannot be loaded directly to LDS");
+  require_alignment(a.view.buffer, DIRECT_LOAD_ALIGNMENT);
+  Swizzle swizzle = swizzle_of(ir_operand(op, 0));
+  MlirValue start = emit_index(l, slot_offset(l, op), 32);
+  start =
+      ir_add(&l->b, start, ir_scale(&l->b, l->wave, (int64_t)VECTOR_BYTES << layout.lanes.count));
+  for (int i = 0; i < a.count; i++) {
+    Coord coord = layout_register(&layout, grouping_register(&a.vectors, i, 0));
+    MlirValue offset =
+        ir_offset(&l->b, start, (int64_t)swizzle_offset(&swizzle, coord) * a.element_bytes);
+    MlirValue lds = emit_byte_offset(l, l->lds, offset);
+    mark_memory(l,
+                amdgpu_buffer_load_to_lds(&l->b, buffer_address(l, &a, i, 1), lds, VECTOR_BYTES));
+  }
+  return true;
+}

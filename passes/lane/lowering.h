@@ -1,0 +1,83 @@
+// lowering.h: what the parts of gabbro-lower-to-lanes share.
+#ifndef GABBRO_PASSES_LANE_LOWERING_H
+#define GABBRO_PASSES_LANE_LOWERING_H
+
+#include "lib/index/index.h"
+#include "lib/ir/value_map.h"
+#include "lib/layout/layout.h"
+#include "lib/target/target.h"
+
+enum { SPACE_GLOBAL = 1, SPACE_LDS = 3 };
+
+// One launch, while its kernel is being emitted.
+typedef struct {
+  Builder b;
+  Arena *arena;
+  const Target *target;
+  ValueMap scalars;   // From the tile program's values to the kernel's.
+  ValueMap fragments; // From its tiles to Fragments.
+  MlirValue thread, wave, lds;
+  bool has_copies; // Direct loads to LDS.
+  // The last pin, and the memory instructions since: a product can be spread among them.
+  MlirOperation *marks;
+  int mark_count, mark_capacity;
+} Lowering;
+
+// Notes the operation as a memory instruction, and returns it.
+MlirOperation mark_memory(Lowering *l, MlirOperation op);
+void emit_pin(Lowering *l);
+
+// --- fragment.c: a lane's part of a tile.
+
+// Where an element lies: in a scalar or vector value of any type. Elements stay where an
+// instruction left them until another needs them, so nothing waits for a load before its use.
+typedef struct {
+  MlirValue piece;
+  int byte;
+} Element;
+
+typedef struct {
+  MlirType type; // Of an element.
+  int bytes, count;
+  Element *elements; // By register.
+} Fragment;
+
+Fragment *fragment_create(Lowering *l, MlirValue tile); // And records it as the tile's.
+const Fragment *fragment_of(const Lowering *l, MlirValue tile);
+
+// The type that moves `bytes` as they are: i8, i16, i32 or a vector of i32.
+MlirType carrier_type(MlirContext context, int bytes);
+
+// One vector of a fragment, as a value of any type of its size; and the reverse.
+MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *grouping, int vector,
+                       MlirType type);
+void fragment_set(Fragment *fragment, const Grouping *grouping, int vector, MlirValue value);
+
+// --- indices.c: integers.
+
+MlirValue emit_index(Lowering *l, const Index *index, int bits);
+// Whether no condition is negative; null if there is none.
+MlirValue emit_conditions(Lowering *l, const Index *const *conditions, int count);
+// The XOR of images[i] over the bits i that are set in the thread's number.
+MlirValue emit_thread_xor(Lowering *l, const uint32_t *images, int count);
+MlirValue emit_byte_offset(Lowering *l, MlirValue pointer, MlirValue bytes);
+// The bases of a layout's lanes and then its waves. Returns how many.
+int thread_bases(const Layout *layout, Coord out_bases[2 * LAYOUT_MAX_BITS]);
+
+// --- The tile ops. Each `_vectors` function gives the pieces that the op's result will come in.
+
+void lower_load(Lowering *l, MlirOperation op); // global.c
+void lower_store(Lowering *l, MlirOperation op);
+bool lower_copy(Lowering *l, MlirOperation op);
+Grouping load_vectors(Lowering *l, MlirOperation op);
+
+void lower_read(Lowering *l, MlirOperation op); // lds.c
+void lower_write(Lowering *l, MlirOperation op);
+Grouping read_vectors(Lowering *l, MlirOperation op);
+// The byte offset in LDS of the slot that an op's first two operands name.
+const Index *slot_offset(Lowering *l, MlirOperation op);
+
+bool lower_mma(Lowering *l, MlirOperation op); // mma.c
+Grouping mma_vectors(Lowering *l, MlirOperation op);
+
+#endif

@@ -1,0 +1,61 @@
+#include "passes/output_tiles.h"
+
+#include "base/util.h"
+#include "passes/kernel.h"
+
+// The problem with the sizes that it has in this run.
+static GemmShape shape_for(const Tiling *tiling, const GabbroValue *values) {
+  GemmShape shape = tiling->shape;
+  if (shape.dynamic_m)
+    shape.extents[AXIS_M] = values[tiling->m_argument].scalar;
+  return shape;
+}
+
+static TileOrder order_for(const Tiling *tiling, const GabbroValue *values) {
+  GemmShape shape = shape_for(tiling, values);
+  return tile_order(&shape, &tiling->target, &tiling->config);
+}
+
+void output_tile_counts(const GabbroKernel *kernel, const GabbroValue *values,
+                        int64_t out_counts[OUTPUT_TILE_RANK]) {
+  TileOrder order = order_for(&kernel->tiling, values);
+  for (int i = 0; i < OUTPUT_TILE_RANK; i++)
+    out_counts[i] = order.counts[i];
+}
+
+size_t output_tile_elements(const GabbroKernel *kernel, const GabbroValue *values,
+                            const int64_t tile[OUTPUT_TILE_RANK], int argument,
+                            int64_t *out_offsets, size_t capacity) {
+  const Tiling *tiling = &kernel->tiling;
+  const GabbroArgument *buffer = gabbro_plan_argument(kernel->plan, argument);
+  GemmShape shape = shape_for(tiling, values);
+  int64_t strides[GEMM_RANK], starts[2], ends[2];
+  for (int i = 0; i < GEMM_RANK; i++) {
+    strides[i] = 1;
+    for (int64_t d = tiling->orders[argument].at[i] + 1; d < GEMM_RANK; d++)
+      strides[i] *= gabbro_size_value(&buffer->shape[d], values);
+  }
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
+    int side = tiling->config.tile[axis];
+    ends[axis] = min64((tile[1 + axis] + 1) * side, shape.extents[axis]);
+    starts[axis] =
+        gemm_shifts_edge(&shape, &tiling->config, axis) ? ends[axis] - side : tile[1 + axis] * side;
+  }
+  size_t count = 0;
+  for (int64_t row = starts[0]; row < ends[0]; row++)
+    for (int64_t column = starts[1]; column < ends[1]; column++, count++)
+      if (count < capacity)
+        out_offsets[count] = tile[0] * strides[0] + row * strides[1] + column * strides[2];
+  return count;
+}
+
+size_t output_tile_workgroups(const GabbroKernel *kernel, const GabbroValue *values,
+                              const int64_t tile[OUTPUT_TILE_RANK], int launch, uint32_t *out_ids,
+                              size_t capacity) {
+  if (launch >= gabbro_plan_launch_count(kernel->plan))
+    return 0;
+  TileOrder order = order_for(&kernel->tiling, values);
+  if (capacity > 0)
+    out_ids[0] = (uint32_t)tile_order_workgroup(&order, tile);
+  return 1;
+}

@@ -1,0 +1,51 @@
+#include "passes/pass.h"
+
+#include "lib/frontend/kernel_options.h"
+#include "lib/ir/builder.h"
+#include "lib/ir/query.h"
+
+#include <stdio.h>
+#include <string.h>
+
+bool kernel_open(MlirOperation function, Arena *arena, Kernel *out_kernel, GabbroError *error) {
+  GabbroOptions options;
+  *out_kernel = (Kernel){function, .arena = arena};
+  return kernel_read_options(function, &options, error) &&
+         target_from_options(&options, &out_kernel->target, error) &&
+         config_parse(options.config, &out_kernel->config, error);
+}
+
+const char *kernel_name(MlirOperation function) {
+  return ir_as_string(ir_attr(function, "sym_name"), "");
+}
+
+const char *kernel_module_name(Arena *arena, MlirOperation function) {
+  char *name = ARENA_NEW(arena, char, strlen(kernel_name(function)) + sizeof "_module");
+  sprintf(name, "%s_module", kernel_name(function));
+  return name;
+}
+
+MlirOperation kernel_module(MlirOperation function) {
+  Arena arena = {0};
+  const char *name = kernel_module_name(&arena, function);
+  MlirOperation found = {NULL};
+  FOR_EACH_OP(op, mlirOperationGetBlock(function)) {
+    if (strcmp(kernel_name(op), name) == 0)
+      found = op;
+  }
+  arena_release(&arena);
+  return found;
+}
+
+bool kernel_for_each_loop(Kernel *kernel, bool (*visit)(Kernel *kernel, MlirOperation loop)) {
+  FOR_EACH_OP(launch, ir_body(kernel->function)) {
+    if (!ir_is(launch, "tile.launch"))
+      continue;
+    FOR_EACH_OP(op, ir_body(launch)) {
+      if (ir_is(op, "scf.for") && !visit(kernel, op))
+        return false;
+    }
+    ir_erase_unused(ir_body(launch));
+  }
+  return true;
+}

@@ -1,0 +1,38 @@
+// pass.h: Gabbro's passes. Each works on one kernel at a time, and reports failure as a diagnostic.
+#ifndef GABBRO_PASSES_PASS_H
+#define GABBRO_PASSES_PASS_H
+
+#include "lib/config/config.h"
+#include "lib/ir/arena.h"
+#include "lib/target/target.h"
+#include "passes/pipeline.h"
+
+typedef struct {
+  MlirOperation function;
+  Target target;
+  Config config; // Complete, once the kernel has been configured.
+  Arena *arena;  // Released after the pass.
+  const PipelineOptions *options;
+} Kernel;
+
+// Reads the target and the configuration that a kernel function carries.
+bool kernel_open(MlirOperation function, Arena *arena, Kernel *out_kernel, GabbroError *error);
+
+// The kernel's name, and the gpu.module or gpu.binary that it has become (null until then).
+const char *kernel_name(MlirOperation function);
+const char *kernel_module_name(Arena *arena, MlirOperation function);
+MlirOperation kernel_module(MlirOperation function);
+
+// Calls `visit` on each scf.for directly inside a launch of the kernel, until it returns false.
+bool kernel_for_each_loop(Kernel *kernel, bool (*visit)(Kernel *kernel, MlirOperation loop));
+
+bool configure_pass(Kernel *kernel);
+bool tile_pass(Kernel *kernel);
+bool stage_pass(Kernel *kernel);
+bool schedule_pass(Kernel *kernel);
+bool pipeline_loops_pass(Kernel *kernel);
+bool synchronize_pass(Kernel *kernel);
+bool lower_to_lanes_pass(Kernel *kernel);
+bool serialize_pass(Kernel *kernel);
+
+#endif

@@ -1,0 +1,79 @@
+// gabbro-schedule: gives each operation of a main loop a `time`, as lib/config/schedule.h
+// describes.
+#include "base/util.h"
+#include "lib/ir/builder.h"
+#include "lib/ir/query.h"
+#include "passes/pass.h"
+
+static void set_time(MlirOperation op, int time) {
+  ir_set_attr(op, "time", ir_i64_attr(mlirOperationGetContext(op), time));
+}
+
+// The earliest and the latest time of the operations called `name` that use a value.
+static BufferUse times_of_users(MlirValue value, const char *name) {
+  BufferUse times = {INT16_MAX, INT16_MIN};
+  for (MlirOpOperand use = mlirValueGetFirstUse(value); use.ptr;
+       use = mlirOpOperandGetNextUse(use)) {
+    MlirOperation user = mlirOpOperandGetOwner(use);
+    int time = (int)ir_as_int(ir_attr(user, "time"), 0);
+    if (ir_is(user, name))
+      times = (BufferUse){min_int(times.first, time), max_int(times.last, time)};
+  }
+  return times;
+}
+
+// `number` counts the loop's fills.
+static bool schedule_fill(const Schedule *schedule, MlirOperation fill, int products, int number) {
+  MlirValue buffer = ir_operand(fill, 0);
+  BufferUse use = times_of_users(buffer, "tile.read");
+  use.first += schedule->read_lead;
+  use.last += schedule->read_lead;
+  int slots = (int)ir_extent(buffer, 0), slack = schedule_slack(schedule, use, products, slots);
+  bool direct = ir_is(fill, "tile.copy");
+  if (use.first > use.last || slack < direct)
+    return ir_fail(fill, "%s cannot refill this buffer before it is read", schedule->name);
+  int time = schedule_fill_time(schedule, use, products, slots);
+  if (direct) {
+    set_time(fill, time);
+    return true;
+  }
+
+  // Writes take issue slots, so interleaved ones are dealt out over the clusters that can take
+  // them.
+  if (schedule->interleaved && slack >= products)
+    time += number % products;
+  set_time(fill, time);
+  // The registers that the write frees are loaded again at once, a whole step before the next
+  // write.
+  MlirOperation source = ir_definition(ir_operand(fill, 2));
+  for (; ir_is(source, "tile.map"); source = ir_definition(ir_operand(source, 0)))
+    set_time(source, time);
+  if (!ir_is(source, "tile.load"))
+    return ir_fail(fill, "tile.write needs a value that is loaded");
+  set_time(source, time - products);
+  return true;
+}
+
+static bool schedule_loop(Kernel *kernel, MlirOperation loop) {
+  const Schedule *schedule = kernel->config.schedule;
+  int products = 0, fills = 0;
+  FOR_EACH_OP(op, ir_body(loop)) {
+    if (ir_is(op, "tile.mma"))
+      set_time(op, products++);
+  }
+  if (products == 0)
+    return true;
+  FOR_EACH_OP(op, ir_body(loop)) {
+    if (ir_is(op, "tile.read"))
+      set_time(op, times_of_users(ir_result(op, 0), "tile.mma").first - schedule->read_lead);
+  }
+  FOR_EACH_OP(op, ir_body(loop)) {
+    if ((ir_is(op, "tile.write") || ir_is(op, "tile.copy")) &&
+        !schedule_fill(schedule, op, products, fills++))
+      return false;
+  }
+  ir_set_attr(loop, "tile.clusters", ir_i64_attr(mlirOperationGetContext(loop), products));
+  return true;
+}
+
+bool schedule_pass(Kernel *kernel) { return kernel_for_each_loop(kernel, schedule_loop); }
