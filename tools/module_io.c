@@ -60,6 +60,8 @@ static MlirOpPrintingFlags create_printing_flags(const PrintFlags *flags) {
 
 void pass_flags_apply(const PassFlags *flags, MlirPassManager manager) {
   bool after = flags->after_all || flags->after_change || flags->after_failure;
+  // A flag that only says how to print also turns printing on.
+  after |= !flags->before_all && (flags->module_scope || flags->tree_folder);
   if (flags->before_all || after) {
     MlirOpPrintingFlags printing = create_printing_flags(&flags->print);
     mlirPassManagerEnableIRPrinting(
