@@ -8,7 +8,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Device memory. Its addresses are host addresses, and a new allocation reads as 0xFF bytes.
+enum { EMU_MAX_ALLOCATION_GIB = 256, EMU_DEFAULT_BUDGET = 1 << 28 };
+
+// Device memory. Its addresses are host addresses, and a new allocation reads as 0xFF bytes. A
+// large one takes host memory only where it is written. Do not free what a running launch uses.
 typedef struct EmuMemory EmuMemory;
 bool emu_memory_create(EmuMemory **out_memory, GabbroError *error);
 void emu_memory_destroy(EmuMemory *memory);
@@ -16,6 +19,9 @@ bool emu_memory_allocate(EmuMemory *memory, size_t bytes, void **out_pointer, Ga
 bool emu_memory_free(EmuMemory *memory, void *pointer, GabbroError *error);
 // Whether the whole range lies inside one allocation.
 bool emu_memory_contains(EmuMemory *memory, const void *pointer, size_t bytes);
+
+// Whether the emulator runs code for this chip ("gfx942").
+bool emu_runs_chip(const char *chip);
 
 // A decoded code object. It keeps its own copy of the bytes.
 typedef struct EmuProgram EmuProgram;
@@ -30,6 +36,7 @@ typedef struct {
   uint64_t lds_conflict_cycles; // The part of `lds_cycles` that bank conflicts add.
   // Over the waits that retire a global load: the fewest matrix instructions (vector multiply-adds
   // in a kernel with none) that the wave issued between the load and the wait. UINT64_MAX if none.
+  // For the main loop, both the load and the wait are in it.
   uint64_t min_load_distance;
 } EmuCounts;
 
@@ -47,7 +54,7 @@ typedef struct {
   const uint32_t *workgroups; // If not NULL, only the workgroups with these flat ids run.
   size_t workgroup_count;
   int threads;                 // 0: one for each core.
-  uint64_t instruction_budget; // For each wave. 0: the default.
+  uint64_t instruction_budget; // For each wave. 0: EMU_DEFAULT_BUDGET.
   EmuStats *stats;             // If not NULL, the launch counts into it, which is slower.
 } EmuLaunch;
 

@@ -147,7 +147,10 @@ static bool disassemble(const CodeObject *object, const ObjectKernel *kernel, Li
   bool has_wave64 = !match_prefix(object->chip, "gfx125");
   if (!(kernel->wave_size == 32 ? has_wave32 : has_wave64))
     return fail(error, "%s has no waves of %u lanes", object->chip, kernel->wave_size);
-  const char *features = kernel->wave_size == 32 ? "+wavefrontsize32" : "+wavefrontsize64";
+  // Without real-true16, LLVM prints the high half of v0 as v128.
+  char features[64];
+  (void)snprintf(features, sizeof features, "+wavefrontsize%u%s", kernel->wave_size,
+                 match_prefix(object->chip, "gfx11 gfx12") ? ",+real-true16" : "");
   LLVMDisasmContextRef context =
       LLVMCreateDisasmCPUFeatures("amdgcn-amd-amdhsa", object->chip, features, NULL, 0, NULL, NULL);
   if (!context)
