@@ -1,11 +1,15 @@
+add_subdirectory(runner)
+
 add_executable(gabbro
   compile.c
+  devices.c
   driver.c
   files.c
   gen.c
   host/emit.c
   host/harness.c
   host/harness_flags.c
+  host/jit.c
   host/lower.c
   inspect/inspect.c inspect/occupancy.c inspect/report.c
   main.c
@@ -16,6 +20,7 @@ add_executable(gabbro
   problem/flags.c
   problem/gemm.c
   problem/list.c
+  rocm_run.c
   spelling.c
 )
 set_source_files_properties(main.c PROPERTIES
@@ -24,7 +29,9 @@ target_link_libraries(gabbro PRIVATE
   gabbro_base
   gabbro_compiler
   gabbro_reference
-  gabbro_object
+  gabbro_runner_objects
+  gabbro_runtime
+  ${GABBRO_LLVM_DIR}/lib/libMLIRExecutionEngine.a
 )
 
 foreach(link rocmlir-gen rocmlir-driver rocmlir-opt rocm-run)

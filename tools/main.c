@@ -13,9 +13,11 @@
 static const Command *const commands[] = {
     &compile_command,
     &inspect_command,
+    &devices_command,
     &gen_command,
     &driver_command,
     &opt_command,
+    &rocm_run_command,
 };
 // clang-format on
 
