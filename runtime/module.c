@@ -197,6 +197,8 @@ static bool queue_launches(GabbroModule *module, const GabbroValue *values, Disp
 static bool run_plan(GabbroModule *module, const GabbroValue *values, int value_count, void *stream,
                      const EmulatedRun *emulated, GabbroError *error) {
   int expected = gabbro_plan_argument_count(module->plan), given = values ? value_count : 0;
+  static const GabbroValue none[GABBRO_MAX_ARGUMENTS];
+  values = values ? values : none;
   if (given != expected)
     return fail(error, "the plan has %d arguments but %d were given", expected, given);
   if (stream && device_is_emulated(module->device))
