@@ -12,6 +12,7 @@
 // clang-format off
 static const Command *const commands[] = {
     &compile_command,
+    &run_command,
     &inspect_command,
     &devices_command,
     &gen_command,

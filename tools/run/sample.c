@@ -1,6 +1,7 @@
 #include "tools/run/sample.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/random.h"
 #include "base/util.h"
 
@@ -43,13 +44,22 @@ typedef struct {
 } Tile;
 
 static bool add_elements(const Tile *tile, int argument, OffsetList *list) {
+  const GabbroArgument *buffer = gabbro_plan_argument(gabbro_kernel_plan(tile->kernel), argument);
+  int64_t size = gabbro_argument_bytes(buffer, tile->values) / (int64_t)number_bytes(buffer->type);
+  if (!list->is_listed && !(list->is_listed = calloc(ceil_div(size, 8), 1)))
+    return false;
   size_t count = output_tile_elements(tile->kernel, tile->values, tile->place, argument, NULL, 0);
   int64_t *offsets = reallocarray(list->offsets, list->count + count + 1, sizeof *offsets);
   if (!offsets)
     return false;
-  output_tile_elements(tile->kernel, tile->values, tile->place, argument, offsets + list->count,
-                       count);
-  *list = (OffsetList){offsets, list->count + count};
+  list->offsets = offsets;
+  int64_t *added = offsets + list->count;
+  output_tile_elements(tile->kernel, tile->values, tile->place, argument, added, count);
+  for (size_t i = 0; i < count; i++) {
+    if (!offset_list_has(list, added[i]))
+      offsets[list->count++] = added[i];
+    list->is_listed[added[i] / 8] |= 1 << added[i] % 8;
+  }
   return true;
 }
 
@@ -122,8 +132,10 @@ bool sample_create(const GabbroKernel *kernel, const GabbroValue *values, int ti
 }
 
 void sample_release(Sample *sample) {
-  for (int i = 0; i < GABBRO_MAX_ARGUMENTS; i++)
+  for (int i = 0; i < GABBRO_MAX_ARGUMENTS; i++) {
     free(sample->elements[i].offsets);
+    free(sample->elements[i].is_listed);
+  }
   for (int i = 0; i < sample->launch_count; i++)
     free((uint32_t *)sample->workgroups[i].ids);
   free(sample->workgroups);

@@ -7,10 +7,16 @@
 
 enum { SAMPLE_DEFAULT_TILES = 4, SAMPLE_MAX_TILES = 4096 };
 
+// Each element is listed once, even where tiles overlap.
 typedef struct {
   int64_t *offsets;
   size_t count;
+  uint8_t *is_listed; // A bit for each element of the buffer.
 } OffsetList;
+
+static inline bool offset_list_has(const OffsetList *list, int64_t offset) {
+  return list->is_listed[offset / 8] >> offset % 8 & 1;
+}
 
 typedef struct {
   int tile_count;

@@ -146,9 +146,6 @@ static bool prepare(Run *run, GabbroError *error) {
     return false;
   if (trial->reference && !verify_arguments(trial->reference, trial->plan, run->scalars, error))
     return false;
-  if (flags->sample && !sample_create(trial->kernel, run->scalars, (int)flags->sample, flags->seed,
-                                      &run->sample, error))
-    return false;
   if (flags->stats &&
       !(run->stats = calloc(gabbro_plan_launch_count(trial->plan), sizeof *run->stats)))
     return fail(error, "out of memory");
@@ -157,8 +154,11 @@ static bool prepare(Run *run, GabbroError *error) {
   if (!gabbro_module_load(run->device, trial->code, trial->code_size, trial->plan, &run->module,
                           error))
     return fail_in(error, "cannot load %s", trial->code_name);
-  return buffers_allocate(run->device, trial->plan, run->scalars, &run->buffers, error) &&
-         fill_inputs(run, error);
+  if (!buffers_allocate(run->device, trial->plan, run->scalars, &run->buffers, error) ||
+      !fill_inputs(run, error))
+    return false;
+  return !flags->sample || sample_create(trial->kernel, run->scalars, (int)flags->sample,
+                                         flags->seed, &run->sample, error);
 }
 
 static bool execute(Run *run, Verdict *out_verdict, GabbroError *error) {

@@ -130,16 +130,10 @@ static bool starts_filled(const Buffer *buffer) {
   return buffer->argument->role == GABBRO_ROLE_OUTPUT && !buffer->argument->has_prefill;
 }
 
-static bool check_outside_sample(Check *check, int index, GabbroError *error) {
+static void check_outside_sample(Check *check, int index) {
   enum { STRETCH = 1024 };
   const Buffer *buffer = &check->buffers->items[index];
   const OffsetList *inside = &check->verification->sample->elements[index];
-  uint8_t *is_inside = calloc(ceil_div(buffer->count, 8), 1);
-  if (!is_inside)
-    return fail(error, "out of memory");
-  for (size_t i = 0; i < inside->count; i++)
-    is_inside[inside->offsets[i] / 8] |= 1 << inside->offsets[i] % 8;
-
   size_t width = number_bytes(buffer->argument->type);
   for (int64_t first = 0; first < buffer->count && !check->failed; first += STRETCH) {
     int64_t end = min64(first + STRETCH, buffer->count);
@@ -147,11 +141,9 @@ static bool check_outside_sample(Check *check, int index, GabbroError *error) {
     if (bytes[0] == BUFFER_FILL && memcmp(bytes, bytes + 1, (end - first) * width - 1) == 0)
       continue;
     for (int64_t i = first; i < end && !check->failed; i++)
-      if (!(is_inside[i / 8] >> i % 8 & 1) && !element_holds_fill(buffer, i))
+      if (!offset_list_has(inside, i) && !element_holds_fill(buffer, i))
         report_element(check, buffer, i, "was written, but lies outside the sampled tiles");
   }
-  free(is_inside);
-  return true;
 }
 
 // Lists the elements that must be written and hold the fill, or only counts them.
@@ -211,8 +203,8 @@ static bool check_output(Check *check, int index, Comparison *comparison, Gabbro
   if (check->failed || !starts_filled(comparison->buffer))
     return true;
   bool ran_sample_alone = check->verification->sample && device_is_emulated(check->buffers->device);
-  if (ran_sample_alone && !check_outside_sample(check, index, error))
-    return false;
+  if (ran_sample_alone)
+    check_outside_sample(check, index);
   return check->failed || check_written(check, index, error);
 }
 
