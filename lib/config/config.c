@@ -88,8 +88,8 @@ static bool parse_value(const Field *field, const char *text, Config *config, Ga
                       (const char *[]){"a number", "MxN, each", "MxNxK, each"}[field->count - 1],
                       MAX_NUMBER);
   }
-  if (field->kind == FIELD_ATOM)
-    config->atom = mma_atom_name(text);
+  if (field->kind == FIELD_ATOM && mma_atom_row(text))
+    config->atom = mma_atom_row(text)->name;
   for (int i = 0; field->kind == FIELD_SCHEDULE && i < SCHEDULE_COUNT; i++)
     if (strcmp(text, schedules[i].name) == 0)
       config->schedule = &schedules[i];

@@ -1,34 +1,57 @@
-// The time is rounds x (prologue + steps x step + epilogue). A step takes as long as its busiest
-// resource, or as long as one workgroup's own chain of waits if the others cannot hide that.
+// The cycles are rounds x (prologue + steps x step + epilogue). A step takes as long as its busiest
+// resource, or as long as one workgroup's own chain of waits if the others cannot hide that. A chip
+// that is kept busy then lowers its clock, so saving energy counts beside saving cycles.
 #include "lib/config/cost.h"
 
 #include "base/util.h"
 
 #include <math.h>
 
-// What is not the bottleneck still draws power and gets in the way, at this rate.
-static const double interference = 0.08;
+// What is not the bottleneck still gets in the way, at this rate.
+static const double interference = 0.04;
 // The share of a workgroup's stalls that its neighbours fail to hide.
 static const double unhidden = 0.25;
 static const double barrier_cycles = 24, dispatch_cycles = 300;
-// A 32x32 instruction moves more accumulators for its work, and the clock drops to pay for it.
-static const double large_atom_clock = 1.05;
+static const double loaded_latency = 1.5; // A load's latency on a busy chip, against an idle one.
+
+// The energy of a busy cycle, against the matrix unit's. A 32x32 instruction moves more sums for
+// its work. `dense_power` is the sum for the GEMM that a chip's sustained clock is given for.
+static const double large_atom_energy = 1.1, lds_energy = 0.4, load_energy = 0.8,
+                    issue_energy = 0.6;
+static const double dense_power = 1.5;
+
+// In cycles of the unit that does the work, for one step of one workgroup.
+typedef struct {
+  double matrix, issue; // On each SIMD, for each wave that it runs.
+  double lds_reads, lds_writes, loads;
+} Step;
 
 typedef struct {
   const GemmShape *shape;
   const Target *target;
   const Config *config;
   const Resources *resources;
-  int64_t tiles[2], workgroups, cores;
+  int64_t tiles[2], workgroups, cores, steps;
+  int waves;
+  Step step;
 } Grid;
 
 static Grid grid_of(const GemmShape *shape, const Target *target, const Config *config,
                     const Resources *resources) {
-  Grid grid = {shape, target, config, resources};
+  const Family *family = target->family;
+  const StepWork *work = &resources->work;
+  Grid grid = {shape, target, config, resources, .waves = config_wave_count(config)};
   for (int axis = AXIS_M; axis <= AXIS_N; axis++)
     grid.tiles[axis] = ceil_div(shape->extents[axis], config->tile[axis]);
   grid.workgroups = shape->batch * grid.tiles[0] * grid.tiles[1];
-  grid.cores = max_int(1, target->compute_units / target->family->units_per_core);
+  grid.cores = max_int(1, target->compute_units / family->units_per_core);
+  grid.steps = ceil_div(shape->extents[AXIS_K], config->tile[AXIS_K]);
+  int others = work->vector_instructions + work->loads + work->lds_reads + work->lds_writes;
+  grid.step = (Step){work->matrix_instructions * atom_cycles(resources->atom, target),
+                     others * family->vector_cycles,
+                     (double)grid.waves * work->lds_read_cycles / family->lds_ports,
+                     (double)grid.waves * work->lds_write_cycles / family->lds_ports,
+                     grid.waves * work->load_cycles};
   return grid;
 }
 
@@ -65,67 +88,87 @@ static double memory_bytes_per_cycle(const Target *target) {
   return 1000.0 * target->chip->memory_gigabytes_per_second / target->chip->megahertz;
 }
 
-// Of the vector and matrix units, with `waves` on each SIMD.
-static double compute_cycles(const Grid *grid, int waves) {
+// Of the vector and matrix units.
+static double compute_cycles(const Grid *grid, int workgroups) {
   const Family *family = grid->target->family;
-  const MmaAtom *atom = grid->resources->atom;
-  const StepWork *work = &grid->resources->work;
-  double matrix = work->matrix_instructions * atom_cycles(atom, grid->target);
-  if (atom_extent(atom, AXIS_M) > 16)
-    matrix *= large_atom_clock;
-  double others =
-      (work->vector_instructions + work->loads + work->lds_instructions) * family->vector_cycles;
-  if (!family->overlaps_matrix || !atom_is_matrix(atom))
-    return waves * (matrix + others);
-  double issue = others + work->matrix_instructions * family->vector_cycles;
-  return waves * (fmax(matrix, issue) + interference * others);
+  const Step *step = &grid->step;
+  double waves = (double)ceil_div((int64_t)grid->waves * workgroups, family->simds_per_core);
+  if (!family->overlaps_matrix || !atom_is_matrix(grid->resources->atom))
+    return waves * (step->matrix + step->issue);
+  double issue = step->issue + grid->resources->work.matrix_instructions * family->vector_cycles;
+  return waves * fmax(step->matrix, issue);
 }
 
 // The cycles of a step in which a workgroup has no matrix instruction to issue.
-static double stall_cycles(const Grid *grid, double compute, double lds, double loads) {
+static double stall_cycles(const Grid *grid) {
   const Config *config = grid->config;
   const Resources *resources = grid->resources;
+  const Step *step = &grid->step;
   double latency = grid->target->family->lds_latency_cycles, barriers = resources->barriers;
-  if (config->schedule->skewed) // Each half's memory work has the other half's products to hide in.
-    return barriers * barrier_cycles + fmax(0, fmax(lds, loads) + barriers * latency - compute);
-  if (config->schedule->interleaved) { // A write takes longer to issue than a product hides.
-    double cluster = compute / config_products(config);
-    int writers = resources->fills_early ? 1 : config_wave_count(config);
-    return barriers * (barrier_cycles + latency) + writers * resources->work.lds_write_cycles +
-           config_products(config) * fmax(0, latency - cluster / 4);
+  double products = config_products(config), cluster = step->matrix / products;
+  if (config->schedule->skewed) {
+    // Half the waves' memory work must fit under one cluster of the other half's products. The
+    // fullest cluster has every fill, or all but one part's.
+    double fills = products > config->slices ? 0.75 : 1;
+    double lds = step->lds_reads / products + fills * step->lds_writes;
+    double memory = fmax(fmax(lds, fills * step->loads) / 2, fills * step->issue) + latency;
+    return barriers * barrier_cycles + 2 * fmax(0, memory - cluster);
   }
-  return barriers * (barrier_cycles + latency) + config_products(config) * latency + lds / 2;
+  double waits = barriers * (barrier_cycles + latency);
+  // Between barriers, the waves of a SIMD cover for one another.
+  double turns = (double)ceil_div(grid->waves, grid->target->family->simds_per_core);
+  double writes = resources->work.lds_writes ? step->lds_writes : 0;
+  if (!config->schedule->interleaved)
+    return waits + (products * latency + step->lds_reads / products / 2) / turns +
+           writes / (resources->fills_early ? 2 * turns : 1);
+  // The waves all write at once, which takes longer than one product hides.
+  double hidden = turns * resources->work.lds_writes * atom_cycles(resources->atom, grid->target);
+  return waits + fmax(0, writes - (resources->fills_early ? hidden : 0)) +
+         products * fmax(0, latency - cluster / 4) / turns;
+}
+
+static double epilogue_cycles(const Grid *grid, int resident) {
+  double bytes = grid->shape->output_bytes;
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++)
+    bytes *= (double)min64(grid->config->tile[axis], grid->shape->extents[axis]);
+  double narrowness = (double)VECTOR_BYTES / grid->resources->store_bytes;
+  return fmax(resident * bytes * narrowness / grid->target->family->load_bytes_per_cycle,
+              (double)in_flight(grid, resident) * bytes / memory_bytes_per_cycle(grid->target));
 }
 
 static double round_cycles(const Grid *grid, int resident) {
-  const Family *family = grid->target->family;
-  const Config *config = grid->config;
-  const StepWork *work = &grid->resources->work;
-  int waves = config_wave_count(config), chiplets = grid->target->chiplets;
-  int64_t count = in_flight(grid, resident), k = grid->shape->extents[AXIS_K];
-  double steps = (double)ceil_div(k, config->tile[AXIS_K]);
-
-  double alone = compute_cycles(grid, (int)ceil_div(waves, family->simds_per_core));
-  double compute = compute_cycles(grid, (int)ceil_div(waves * resident, family->simds_per_core));
-  double lds = (double)waves * (work->lds_read_cycles + work->lds_write_cycles) / family->lds_ports;
-  double loads = (double)waves * work->load_cycles;
-  double memory = footprint(grid, ceil_div(count, chiplets), config->group) *
-                  (double)min64(chiplets, count) * ((double)k / steps) /
-                  memory_bytes_per_cycle(grid->target);
-  double busiest = fmax(fmax(compute, memory), resident * fmax(lds, loads));
-  double shared = busiest + interference * (compute + memory + resident * (lds + loads) - busiest);
-  double stalls = stall_cycles(grid, alone, lds, loads);
-  double step = fmax(shared + (resident == 1 ? 1 : unhidden) * stalls, alone + stalls);
-  step = fmax(step, family->load_latency_cycles / grid->resources->load_steps);
-
-  double outputs = (double)min64(config->tile[0], grid->shape->extents[0]) *
-                   (double)min64(config->tile[1], grid->shape->extents[1]);
-  double output_bytes = outputs * grid->shape->output_bytes;
-  double epilogue = fmax(resident * output_bytes / family->load_bytes_per_cycle,
-                         (double)count * output_bytes / memory_bytes_per_cycle(grid->target));
+  const Step *step = &grid->step;
+  int chiplets = grid->target->chiplets, latency = grid->target->family->load_latency_cycles;
+  int64_t count = in_flight(grid, resident);
+  double memory = footprint(grid, ceil_div(count, chiplets), grid->config->group) *
+                  (double)min64(chiplets, count) * (double)grid->shape->extents[AXIS_K] /
+                  (double)grid->steps / memory_bytes_per_cycle(grid->target);
+  double compute = compute_cycles(grid, resident);
+  double lds = resident * (step->lds_reads + step->lds_writes), loads = resident * step->loads;
+  double busiest = fmax(fmax(compute, memory), fmax(lds, loads));
+  double shared = busiest + interference * (compute + memory + lds + loads - busiest);
+  double stalls = stall_cycles(grid);
+  double last = fmax(shared + (resident == 1 ? 1 : unhidden * resident) * stalls,
+                     compute_cycles(grid, 1) + stalls);
   // The first step's loads overlap nothing, and the last step's have nothing to fetch.
-  double prologue = dispatch_cycles + family->load_latency_cycles + resident * loads;
-  return prologue + (steps - 1) * step + fmax(shared, alone + stalls) + epilogue;
+  double others = fmax(last, loaded_latency * latency / grid->resources->load_steps);
+  return dispatch_cycles + latency + loads + (double)(grid->steps - 1) * others + last +
+         epilogue_cycles(grid, resident);
+}
+
+// Power grows with the square of the clock, because the voltage follows it.
+static double relative_clock(const Grid *grid, double cycles) {
+  const Step *step = &grid->step;
+  const MmaAtom *atom = grid->resources->atom;
+  if (!atom_is_matrix(atom))
+    return 1;
+  double matrix = step->matrix * (atom_extent(atom, AXIS_M) > 16 ? large_atom_energy : 1);
+  double energy =
+      (matrix + issue_energy * step->issue) * grid->waves / grid->target->family->simds_per_core +
+      lds_energy * (step->lds_reads + step->lds_writes) + load_energy * step->loads;
+  double power =
+      energy * (double)grid->steps * (double)grid->workgroups / (double)grid->cores / cycles;
+  return fmin(1, grid->target->chip->sustained_percent / 100.0 * sqrt(dense_power / power));
 }
 
 double gemm_cycles(const GemmShape *shape, const Target *target, const Config *config,
@@ -134,6 +177,7 @@ double gemm_cycles(const GemmShape *shape, const Target *target, const Config *c
   int64_t per_core = ceil_div(grid.workgroups, grid.cores);
   int64_t rounds = per_core / resources->resident;
   int rest = (int)(per_core % resources->resident);
-  return (rounds ? (double)rounds * round_cycles(&grid, resources->resident) : 0) +
-         (rest ? round_cycles(&grid, rest) : 0);
+  double cycles = (rounds ? (double)rounds * round_cycles(&grid, resources->resident) : 0) +
+                  (rest ? round_cycles(&grid, rest) : 0);
+  return cycles / relative_clock(&grid, cycles);
 }

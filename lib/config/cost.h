@@ -9,7 +9,8 @@
 int gemm_best_group(const GemmShape *shape, const Target *target, const Config *config,
                     const Resources *resources);
 
-// The modelled cycles of the whole grid, for a complete and valid configuration.
+// The modelled time of the whole grid, in cycles of the peak clock. The configuration must be
+// complete and valid.
 double gemm_cycles(const GemmShape *shape, const Target *target, const Config *config,
                    const Resources *resources);
 

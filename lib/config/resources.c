@@ -132,7 +132,7 @@ static int count_reads(const Trial *t, int axis, const Copy *copy, StepWork *wor
                                                      : along_k;
   length = min_int(length, VECTOR_BYTES / bytes);
   int reads = tiles * along_k / length * config->parts[axis] * config->slices;
-  work->lds_instructions += reads;
+  work->lds_reads += reads;
   work->lds_read_cycles += reads * lds_phases(t, false, length * bytes);
   return words(tiles * along_k, bytes);
 }
@@ -162,7 +162,7 @@ static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *wo
   bool transposed = copy->path == PATH_IN_REGISTERS;
   int length = min_int(transposed ? copy->block.lines : copy->block.length, VECTOR_BYTES / bytes);
   int writes = copy->elements / length;
-  work->lds_instructions += writes;
+  work->lds_writes += writes;
   // A write sends its address and each word of its data in turn.
   work->lds_write_cycles += writes * (1 + words(length, bytes)) * family->wave_size / 32;
   int temporaries = 0;
@@ -171,14 +171,27 @@ static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *wo
     temporaries = staged / 2;
   } else if (transposed || load_bytes < 4) {
     work->vector_instructions += staged * (4 / bytes + 1) / 2;
-    temporaries = min_int(staged, 4 * (4 / bytes));
+    temporaries = min_int(staged, 8);
   }
   return loads * words(copy->load_length, operand->bytes) + addresses + temporaries;
 }
 
+// The registers for an operand's addresses in LDS. Reads need one for each vector of a swizzled
+// line that a lane takes, and again for each 64 KiB that an immediate cannot cross.
+static int lds_addresses(const Trial *t, const Copy *copy, int lds_bytes) {
+  enum { IMMEDIATE_BYTES = 1 << 16, TRANSPOSING_ADDRESSES = 8 };
+  int bytes = t->lds_element_bytes;
+  int line = min_int(t->config->tile[AXIS_K] * bytes, t->family->lds_reads[0].banks * 4);
+  int reads = line * atom_registers(&t->atom->layout->a) / t->atom_extents[AXIS_K] / VECTOR_BYTES;
+  if (path_lds_contiguous(copy->path) == DIM_ROWS)
+    reads = copy->path == PATH_BY_ROWS ? 2 : TRANSPOSING_ADDRESSES;
+  int writes = t->config->copy == COPY_DIRECT ? 0 : copy->path == PATH_IN_REGISTERS ? 4 : 1;
+  return (max_int(reads, 1) + writes) * (lds_bytes > IMMEDIATE_BYTES ? 2 : 1);
+}
+
 static bool check_registers(const Trial *t, const Copy *copies, Resources *r, GabbroError *error) {
-  // LDS addresses, the thread's number, and room for the allocator to align its vectors.
-  enum { FIXED_REGISTERS = 14, EPILOGUE_OPERAND_REGISTERS = 16 };
+  // The thread's number, and room for the allocator to align its vectors.
+  enum { FIXED_REGISTERS = 12, EPILOGUE_OPERAND_REGISTERS = 16 };
   const Config *config = t->config;
   const Family *family = t->family;
   int sums = config->tile[0] * config->tile[1] / t->waves / family->wave_size;
@@ -195,6 +208,7 @@ static bool check_registers(const Trial *t, const Copy *copies, Resources *r, Ga
     int held = config->parts[1 - axis] > 1 ? config->slices : 1;
     others += slice * (held + config->schedule->read_lead);
     others += count_copies(t, axis, &copies[axis], &r->work);
+    others += lds_addresses(t, &copies[axis], r->lds_bytes);
   }
 
   int waves_per_simd = (int)ceil_div(t->waves, family->simds_per_core);
@@ -202,8 +216,10 @@ static bool check_registers(const Trial *t, const Copy *copies, Resources *r, Ga
   share -= share % family->register_granule;
   int limit = min_int(share, family->wave_registers);
   r->registers = sums + others;
-  bool apart = atom_is_matrix(t->atom) && r->registers <= share &&
-               sums <= family->accumulator_registers && others <= family->wave_registers;
+  // An instruction need not leave its sums where it found them, so LLVM wants room for two more.
+  int spare = 2 * atom_registers(&t->atom->layout->c);
+  bool apart = atom_is_matrix(t->atom) && r->registers + spare <= share &&
+               sums + spare <= family->accumulator_registers && others <= family->wave_registers;
   if (r->registers > limit && !apart)
     return fail(error, "a lane would need about %d registers (%d of them sums), but has %d",
                 r->registers, sums, limit);
@@ -211,6 +227,16 @@ static bool check_registers(const Trial *t, const Copy *copies, Resources *r, Ga
   fitting = min_int(fitting, family->max_waves_per_simd) * family->simds_per_core / t->waves;
   r->resident = max_int(1, min_int(fitting, family->lds_bytes_per_core / r->lds_bytes));
   return true;
+}
+
+static int store_bytes(const Trial *t) {
+  const Config *config = t->config;
+  int axis = t->shape->store_axis, side = config->tile[axis] / config->parts[axis];
+  int in_lane =
+      side / config->waves[axis] / t->atom_extents[AXIS_M] * atom_registers(&t->atom->layout->c);
+  bool masked = t->shape->extents[axis] < config->tile[axis];
+  int64_t length = gcd64(in_lane & -in_lane, masked ? t->shape->extents[axis] : 0);
+  return (int)min64(length * t->shape->store_element_bytes, VECTOR_BYTES);
 }
 
 Fit gemm_resources(const GemmShape *shape, const Target *target, const MmaAtom *atom,
@@ -234,7 +260,7 @@ Fit gemm_resources(const GemmShape *shape, const Target *target, const MmaAtom *
               (long long)lds_bytes, target->chip->name, t.family->lds_bytes_per_workgroup);
     return FIT_SHAPE;
   }
-  *out_resources = (Resources){atom, (int)lds_bytes};
+  *out_resources = (Resources){atom, (int)lds_bytes, .store_bytes = store_bytes(&t)};
   Copy copies[2];
   if (!plan_copy(&t, AXIS_M, &copies[0], error) || !plan_copy(&t, AXIS_N, &copies[1], error))
     return FIT_LDS;

@@ -22,6 +22,7 @@ typedef struct {
   OperandShape operands[2];
   int output_bytes,
       extra_operands; // Of one element of all the outputs; tensors that the epilogue reads.
+  int store_axis, store_element_bytes; // Of the first output.
 } GemmShape;
 
 // Whether the last tile along M or N moves back to end at the edge, so that it needs no mask. It
@@ -31,7 +32,7 @@ bool gemm_shifts_edge(const GemmShape *shape, const Config *config, int axis);
 // For one wave and one step.
 typedef struct {
   int matrix_instructions, vector_instructions;
-  int loads, lds_instructions;
+  int loads, lds_reads, lds_writes;
   int load_cycles, lds_read_cycles, lds_write_cycles; // Of the paths that a core's waves share.
 } StepWork;
 
@@ -42,6 +43,7 @@ typedef struct {
   int barriers;      // In a step.
   double load_steps; // From issuing a global load to needing it.
   bool fills_early;  // LDS is refilled during other work, not just before it is read.
+  int store_bytes;   // That a lane stores at once.
   StepWork work;
 } Resources;
 

@@ -118,8 +118,13 @@ static void try_slices(Search *s) {
   Choices slices = unless_given(s->given->slices, (Choices){1 + (most > 1), {most, most / 2}});
   for (int i = 0; i < SCHEDULE_COUNT; i++) {
     s->config.schedule = &schedules[i];
-    for (int j = 0;
-         j < slices.count && (!s->given->schedule || s->given->schedule == &schedules[i]); j++) {
+    // Parts let one half of LDS be refilled while the other is read, which takes a staggered
+    // schedule.
+    bool parted = s->config.parts[0] * s->config.parts[1] > 1 && !s->given->parts[0];
+    if ((s->given->schedule && s->given->schedule != &schedules[i]) ||
+        (parted && !schedules[i].read_lead && !schedules[i].skewed))
+      continue;
+    for (int j = 0; j < slices.count; j++) {
       s->config.slices = slices.values[j];
       try_buffers(s);
     }

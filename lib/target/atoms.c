@@ -130,10 +130,10 @@ const MmaAtom *mma_atom_named(const Target *target, GabbroType type, const char 
   return NULL;
 }
 
-const char *mma_atom_name(const char *name) {
+const MmaAtom *mma_atom_row(const char *name) {
   for (int i = 0; i < COUNT_OF(atoms); i++)
     if (strcmp(atoms[i].name, name) == 0)
-      return atoms[i].name;
+      return &atoms[i];
   return NULL;
 }
 

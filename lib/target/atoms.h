@@ -47,8 +47,8 @@ typedef struct {
 enum { MAX_MMA_ATOMS = 4 };
 int mma_atoms(const Target *target, GabbroType type, const MmaAtom *out_atoms[MAX_MMA_ATOMS]);
 const MmaAtom *mma_atom_named(const Target *target, GabbroType type, const char *name);
-// The table's own copy of a name; NULL if no chip has such an atom.
-const char *mma_atom_name(const char *name);
+// The first row with a name, whatever its chip and type; NULL if there is none.
+const MmaAtom *mma_atom_row(const char *name);
 
 int atom_extent(const MmaAtom *atom, int axis);
 int atom_registers(const AtomOperand *operand); // Elements in a lane.

@@ -45,7 +45,7 @@ static const Family cdna3 = {CDNA, .features = CDNA_FEATURES | FEATURE_MFMA_WIDE
 static const Family cdna4 = {
     CDNA,
     .features = CDNA_FEATURES | FEATURE_MFMA_WIDE_I8 | FEATURE_MFMA_DOUBLE_K |
-                FEATURE_DIRECT_TO_LDS | FEATURE_TRANSPOSING_READ,
+                FEATURE_DIRECT_TO_LDS | FEATURE_TRANSPOSING_READ | FEATURE_LANE_SWAP,
     .lds_bytes_per_core = 160 << 10, .lds_bytes_per_workgroup = 160 << 10,
     .lds_reads = {{64, {1, 2, 4, 8, 16, 32}}, {64, {1, 2, 4, 8, 16}}, {64, {1, 2, 12, 20}}}};
 
@@ -57,12 +57,13 @@ static const Family rdna3 = {
 static const Family rdna4 = {RDNA, .features = FEATURE_WMMA | FEATURE_DOT_F16 | FEATURE_DOT_IU8,
                              .lds_reads = CONSECUTIVE_PHASES, .splits_barriers = true};
 
+// The sustained clocks follow from published GEMM results. Those of 80% are guesses.
 static const Chip chips[] = {
-    {"gfx90a", &cdna2, 110, 1, 1700, 1600}, // One die of an MI250X.
-    {"gfx942", &cdna3, 304, 8, 2100, 5300}, // MI300X
-    {"gfx950", &cdna4, 256, 8, 2400, 8000}, // MI355X
-    {"gfx1100", &rdna3, 96, 1, 2500, 960},  // RX 7900 XTX
-    {"gfx1201", &rdna4, 64, 1, 2970, 640},  // RX 9070 XT
+    {"gfx90a", &cdna2, 110, 1, 1700, 1600, 80}, // One die of an MI250X.
+    {"gfx942", &cdna3, 304, 8, 2100, 5300, 55}, // MI300X
+    {"gfx950", &cdna4, 256, 8, 2400, 8000, 62}, // MI355X
+    {"gfx1100", &rdna3, 96, 1, 2500, 960, 90},  // RX 7900 XTX
+    {"gfx1201", &rdna4, 64, 1, 2970, 640, 80},  // RX 9070 XT
 };
 
 const LdsPhase *lds_phase(const Family *family, bool write, int bytes) {

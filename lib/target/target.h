@@ -21,6 +21,7 @@ typedef enum {
   FEATURE_TRANSPOSING_READ = 1 << 11,
   FEATURE_SRAMECC = 1 << 12,
   FEATURE_XNACK = 1 << 13,
+  FEATURE_LANE_SWAP = 1 << 14, // Two registers trade halves of their lanes.
 } Feature;
 
 // The lanes that LDS serves together: the XOR span of `lanes`, which a zero ends. Only they can
@@ -63,6 +64,7 @@ typedef struct {
   const Family *family;
   int compute_units, chiplets;
   int megahertz, memory_gigabytes_per_second;
+  int sustained_percent; // Of that clock, under a dense 16-bit GEMM.
 } Chip;
 
 // A chip, as a kernel's options adjust it.

@@ -130,6 +130,11 @@ static bool match_epilogue(Arena *arena, GemmGraph *graph) {
     if (ir_is(op, "graph.write")) {
       graph->outputs[graph->output_count++] = (GraphOutput){op, *order};
       graph->shape.output_bytes += ir_element_bytes(ir_operand(op, 0));
+      if (graph->output_count == 1) {
+        View view = view_in_frame(op, *order);
+        graph->shape.store_axis = view_contiguous_dimension(&view) != 0;
+        graph->shape.store_element_bytes = graph->shape.output_bytes;
+      }
       continue;
     }
     Order *next = ARENA_NEW(arena, Order, 1);

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "lib/ir/query.h"
 
+#include <mlir-c/Dialect/LLVM.h>
 #include <stdio.h>
 
 enum { SPACE_BUFFER = 8, WORKGROUP_BARRIER = -1 };
@@ -49,12 +50,32 @@ MlirValue amdgpu_first_lane(Builder *b, MlirValue value) {
   return ir_value(b, "rocdl.readfirstlane", VALUES(value), mlirValueGetType(value), NO_ATTRS);
 }
 
+MlirValue amdgpu_opaque(Builder *b, MlirValue value, bool per_lane) {
+  return ir_value(b, "llvm.inline_asm", VALUES(value), mlirValueGetType(value),
+                  ATTRS({"asm_string", ir_string_attr(b->context, "")},
+                        {"constraints", ir_string_attr(b->context, per_lane ? "=v,0" : "=s,0")}));
+}
+
 MlirValue amdgpu_permute(Builder *b, MlirValue low, MlirValue high, const int selectors[4]) {
   int64_t packed = 0;
   for (int i = 0; i < 4; i++)
     packed |= (int64_t)selectors[i] << 8 * i;
   MlirValue selector = ir_i32(b, packed);
   return emit_intrinsic(b, "llvm.amdgcn.perm", VALUES(high, low, selector), mlirValueGetType(low));
+}
+
+void amdgpu_swap_lanes(Builder *b, int lane_bit, MlirValue words[2]) {
+  MlirType i32 = ir_int_type(b->context, 32);
+  MlirValue no = ir_constant(b, ir_int_type(b->context, 1), 0);
+  MlirValue pair =
+      emit_intrinsic(b,
+                     lane_bit == FIRST_SWAPPABLE_LANE_BIT ? "llvm.amdgcn.permlane16.swap"
+                                                          : "llvm.amdgcn.permlane32.swap",
+                     VALUES(words[0], words[1], no, no),
+                     mlirLLVMStructTypeLiteralGet(b->context, 2, (MlirType[]){i32, i32}, false));
+  for (int64_t i = 0; i < 2; i++)
+    words[i] = ir_value(b, "llvm.extractvalue", VALUES(pair), i32,
+                        ATTRS({"position", ir_array_attr(b->context, &i, 1)}));
 }
 
 static MlirOperation with_immediate(Builder *b, const char *op, const char *name, int bits,

@@ -12,9 +12,15 @@ void amdgpu_mark_kernel(MlirOperation function, const Target *target, int thread
 MlirValue amdgpu_workgroup(Builder *b);
 MlirValue amdgpu_thread(Builder *b);
 MlirValue amdgpu_first_lane(Builder *b, MlirValue value);
+// The same value, in vector or scalar registers, of which LLVM then knows nothing.
+MlirValue amdgpu_opaque(Builder *b, MlirValue value, bool per_lane);
 
 // Byte i of the result is byte selectors[i] of the eight in (low, high).
 MlirValue amdgpu_permute(Builder *b, MlirValue low, MlirValue high, const int selectors[4]);
+
+// Exchanges lane bit 4 or 5 with the choice between two registers.
+enum { FIRST_SWAPPABLE_LANE_BIT = 4 };
+void amdgpu_swap_lanes(Builder *b, int lane_bit, MlirValue words[2]);
 
 MlirOperation amdgpu_pin(Builder *b);
 void amdgpu_priority(Builder *b, int priority);

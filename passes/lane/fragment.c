@@ -1,5 +1,6 @@
 #include "base/util.h"
 #include "lib/ir/query.h"
+#include "lib/layout/derive.h"
 #include "passes/lane/amdgpu.h"
 
 #include <assert.h>
@@ -134,4 +135,38 @@ MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *gr
   for (int i = 0; i < word_count; i++)
     words[i] = gather_word(b, fragment, elements + i * per_word, per_word);
   return bitcast(b, build_vector(b, words, word_count), type);
+}
+
+const Fragment *fragment_widen(Lowering *l, const Fragment *fragment, Layout *layout,
+                               int dimension) {
+  int run = 1 << layout_vectors(layout, dimension, VECTOR_BYTES / fragment->bytes).count;
+  int lane_bit = bits_find(&layout->lanes, coord_along(dimension, run));
+  int register_bit = bits_find(&layout->registers, coord_along(dimension, 2 * run));
+  if (register_bit < 0)
+    register_bit = bits_find(&layout->registers, coord_along(dimension, 4 * run));
+  if (!target_has(l->target, FEATURE_LANE_SWAP) || run * fragment->bytes < WORD ||
+      run * fragment->bytes >= VECTOR_BYTES || lane_bit < FIRST_SWAPPABLE_LANE_BIT ||
+      register_bit < 0)
+    return fragment;
+
+  Fragment *wide = ARENA_NEW(l->arena, Fragment, 1);
+  *wide = *fragment;
+  wide->elements = ARENA_NEW(l->arena, Element, fragment->count);
+  Grouping word = layout_vectors(layout, dimension, WORD / fragment->bytes);
+  int partner = 1;
+  while (grouping_register(&word, partner, 0) != 1 << register_bit)
+    partner *= 2;
+  for (int i = 0; i < fragment->count >> word.count; i++) {
+    if (i & partner)
+      continue;
+    MlirValue words[2];
+    for (int j = 0; j < 2; j++)
+      words[j] = fragment_get(l, fragment, &word, i + j * partner, ir_int_type(l->b.context, 32));
+    amdgpu_swap_lanes(&l->b, lane_bit, words);
+    for (int j = 0; j < 2; j++)
+      fragment_set(wide, &word, i + j * partner, words[j]);
+  }
+  layout->lanes.basis[lane_bit] = layout->registers.basis[register_bit];
+  layout->registers.basis[register_bit] = coord_along(dimension, run);
+  return wide;
 }

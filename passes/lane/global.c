@@ -233,15 +233,33 @@ void lower_load(Lowering *l, MlirOperation op) {
   }
 }
 
+// The instructions by address, so that the stores to one cache line come together.
+static const int *store_order(Lowering *l, const Access *a) {
+  int *order = ARENA_NEW(l->arena, int, a->count);
+  for (int i = 0; i < a->count; i++) {
+    int j = i;
+    for (; j > 0 && a->elements[order[j - 1]].offset->constant > a->elements[i].offset->constant;
+         j--)
+      order[j] = order[j - 1];
+    order[j] = i;
+  }
+  return order;
+}
+
 void lower_store(Lowering *l, MlirOperation op) {
   Layout layout = layout_of(ir_operand(op, 0));
+  const Fragment *fragment = fragment_of(l, ir_operand(op, 0));
+  View view = view_of_op(op, NULL);
+  fragment = fragment_widen(l, fragment, &layout, view_contiguous_dimension(&view) != 0);
   Access a = begin(l, op, &layout);
   MlirType type = carrier_type(l->b.context, vector_bytes(&a));
-  for (int i = 0; i < a.count; i++) {
+  const int *order = store_order(l, &a);
+  for (int next = 0; next < a.count; next++) {
+    int i = order[next];
     const ViewElement *element = &a.elements[i];
     if (element->never_valid)
       continue;
-    MlirValue value = fragment_get(l, fragment_of(l, ir_operand(op, 0)), &a.vectors, i, type);
+    MlirValue value = fragment_get(l, fragment, &a.vectors, i, type);
     if (a.base) {
       amdgpu_buffer_store(&l->b, buffer_address(l, &a, i, BUFFER_IMMEDIATE_LIMIT), value);
       continue;

@@ -14,8 +14,8 @@ typedef struct {
   int element_bytes, count;
   Coord origin;
   MlirValue thread, slot;
-  int thread_mask;
-  int base_count, overlaps[MAX_BASES];
+  int thread_mask, start; // The start is the constant part of the slot's offset.
+  int base_count, keys[MAX_BASES];
   MlirValue bases[MAX_BASES];
 } Addressing;
 
@@ -52,7 +52,9 @@ static Addressing begin(Lowering *l, MlirOperation op) {
     a.thread_mask |= (int)images[i];
   }
   a.thread = emit_thread_xor(l, images, count);
-  a.slot = emit_index(l, slot_offset(l, op), 32);
+  const Index *slot = slot_offset(l, op);
+  a.start = (int)slot->constant;
+  a.slot = emit_index(l, index_offset(l->arena, slot, -a.start), 32);
   return a;
 }
 
@@ -62,18 +64,20 @@ static MlirValue address_of(Lowering *l, Addressing *a, int vector) {
   for (int d = 0; d < 2; d++)
     coord.at[d] += a->origin.at[d];
   int offset = swizzle_offset(&a->swizzle, coord) * a->element_bytes;
-  int overlap = offset & a->thread_mask, i = 0;
-  while (i < a->base_count && a->overlaps[i] != overlap)
+  int overlap = offset & a->thread_mask, rest = a->start + offset - overlap;
+  int window = rest / LDS_WINDOW_BYTES, key = overlap * LDS_MAX_WINDOWS + window, i = 0;
+  while (i < a->base_count && a->keys[i] != key)
     i++;
   if (i == a->base_count) {
     a->base_count = min_int(i + 1, MAX_BASES);
     i = a->base_count - 1;
     MlirValue within = ir_xor(&l->b, a->thread, ir_i32(&l->b, overlap));
-    a->overlaps[i] = overlap;
+    within = ir_add(&l->b, within, l->lds_windows[window]);
+    a->keys[i] = key;
     a->bases[i] = emit_byte_offset(l, l->lds, ir_add(&l->b, within, a->slot));
   }
-  return offset == overlap ? a->bases[i]
-                           : emit_byte_offset(l, a->bases[i], ir_i32(&l->b, offset - overlap));
+  rest %= LDS_WINDOW_BYTES;
+  return rest == 0 ? a->bases[i] : emit_byte_offset(l, a->bases[i], ir_i32(&l->b, rest));
 }
 
 static MlirOperation emit_access(Lowering *l, const Addressing *a, const char *name,

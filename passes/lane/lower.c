@@ -101,6 +101,24 @@ static void pack(Lowering *l, const Carriage *carriage, MlirValue tile, MlirValu
         fragment_get(l, fragment_of(l, tile), &carriage->vectors, i, carriage->type);
 }
 
+// LLVM cuts a carried vector into scalars if it sees it being put together, and then copies them
+// all at the end of each trip.
+static void hide_assembly(Lowering *l, const Carriage *carriage, MlirValue tile,
+                          MlirValue *values) {
+  bool splat = ir_is(ir_definition(tile), "tile.splat");
+  for (MlirValue *value = values + carriage->first;
+       value < values + carriage->first + carriage->count; value++) {
+    MlirOperation source = ir_definition(*value);
+    if (ir_is(source, "llvm.bitcast"))
+      source = ir_definition(ir_operand(source, 0));
+    if (splat && value > values + carriage->first)
+      *value = value[-1];
+    else if (mlirTypeIsAVector(carriage->type) &&
+             (ir_is(source, "llvm.insertelement") || ir_is(source, "llvm.mlir.zero")))
+      *value = amdgpu_opaque(&l->b, *value, true);
+  }
+}
+
 static void unpack(Lowering *l, const Carriage *carriage, MlirValue tile, const MlirValue *values) {
   Fragment *fragment = fragment_create(l, tile);
   for (int i = 0; i < carriage->count; i++)
@@ -119,8 +137,10 @@ static bool lower_loop(Lowering *l, MlirOperation op) {
     total += carriages[i].count;
   }
   MlirValue *values = ARENA_NEW(l->arena, MlirValue, total);
-  for (int i = 0; i < tiles; i++)
+  for (int i = 0; i < tiles; i++) {
     pack(l, &carriages[i], ir_operand(op, LOOP_BOUNDS + i), values);
+    hide_assembly(l, &carriages[i], ir_operand(op, LOOP_BOUNDS + i), values);
+  }
   Loop loop = ir_for(&l->b, scalar(l, ir_operand(op, 0)), scalar(l, ir_operand(op, 1)),
                      scalar(l, ir_operand(op, 2)), (Values){values, total});
 
@@ -280,6 +300,11 @@ static bool lower_launch(Kernel *kernel, Builder *module, MlirOperation launch, 
   l.wave = amdgpu_first_lane(&l.b, ir_div(&l.b, l.thread, family->wave_size));
   if (lds_bytes > 0)
     l.lds = declare_lds(module, &l.b, name, lds_bytes);
+  // If LLVM saw these constants, it would fold them into immediates that do not fit, and then keep
+  // a register for each address.
+  for (int64_t start = 0; start < lds_bytes; start += LDS_WINDOW_BYTES)
+    l.lds_windows[start / LDS_WINDOW_BYTES] =
+        start ? amdgpu_opaque(&l.b, ir_i32(&l.b, start), false) : ir_i32(&l.b, 0);
   bool ok = lower_block(&l, ir_body(launch));
   ir_op(&l.b, "llvm.return", NO_VALUES, NO_TYPES, NO_ATTRS);
   ir_erase_unused(l.b.block);

@@ -8,6 +8,8 @@
 #include "lib/target/target.h"
 
 enum { SPACE_GLOBAL = 1, SPACE_LDS = 3 };
+// An immediate reaches across one window of LDS.
+enum { LDS_WINDOW_BYTES = 1 << 16, LDS_MAX_WINDOWS = 4 };
 
 // One launch, while its kernel is being emitted.
 typedef struct {
@@ -17,7 +19,8 @@ typedef struct {
   ValueMap scalars;   // From the tile program's values to the kernel's.
   ValueMap fragments; // From its tiles to Fragments.
   MlirValue thread, wave, lds;
-  bool has_copies; // Direct loads to LDS.
+  MlirValue lds_windows[LDS_MAX_WINDOWS]; // Their offsets.
+  bool has_copies;                        // Direct loads to LDS.
   // The last pin, and the memory instructions since: a product can be spread among them.
   MlirOperation *marks;
   int mark_count, mark_capacity;
@@ -52,6 +55,11 @@ MlirType carrier_type(MlirContext context, int bytes);
 MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *grouping, int vector,
                        MlirType type);
 void fragment_set(Fragment *fragment, const Grouping *grouping, int vector, MlirValue value);
+
+// If the target can, and if that doubles a lane's runs along the dimension, trades a register bit
+// for a lane bit. Returns the fragment for the layout as it then is.
+const Fragment *fragment_widen(Lowering *l, const Fragment *fragment, Layout *layout,
+                               int dimension);
 
 // --- indices.c: integers.
 

@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "lib/ir/query.h"
 #include "lib/ir/value_map.h"
+#include "lib/target/atoms.h"
 #include "passes/pass.h"
 
 #include <stdlib.h>
@@ -188,7 +189,8 @@ static int unroll_factor(const Pipeline *p) {
   int slots = kernel->config.buffers;
   bool divides = ir_is_constant(ir_operand(p->loop, 0), &first) &&
                  ir_is_constant(ir_operand(p->loop, 1), &limit) && (limit - first) % slots == 0;
-  return divides && slots <= MAX_UNROLL && !kernel->config.schedule->skewed ? slots : 1;
+  bool pays = !kernel->config.schedule->skewed && atom_is_matrix(mma_atom_row(kernel->config.atom));
+  return divides && slots <= MAX_UNROLL && pays ? slots : 1;
 }
 
 static MlirOperation emit_loop(Builder *b, const Pipeline *p, const Stretch *prologue) {
