@@ -5,7 +5,7 @@
 #include "passes/output_tiles.h"
 #include "runtime/emulated.h"
 
-enum { SAMPLE_DEFAULT_TILES = 4, SAMPLE_MAX_TILES = 4096 };
+enum { SAMPLE_MAX_TILES = 4096 };
 
 // Each element is listed once, even where tiles overlap.
 typedef struct {
