@@ -40,9 +40,10 @@ def main() -> int:
             counts = emulator_counts(options.gabbro, problem)
             conflicts = counts["main_loop.lds_conflict_cycles"]
             distance = counts["main_loop.min_load_distance"]
+            loads_ahead = distance not in ("0", "none")  # "none": no load was seen in the loop.
             table.add(
                 *(chip, layout, f"{ours:.3f}", f"{theirs:.3f}", conflicts, distance, spills or "0"),
-                met=ours <= theirs and conflicts == "0" and distance != "0" and not spills,
+                met=ours <= theirs and conflicts == "0" and loads_ahead and not spills,
             )
     return table.status()
 
