@@ -100,13 +100,6 @@ static void store_narrow(const MemoryInstruction *memory, const Targets *targets
   }
 }
 
-static uint64_t lane_value(const Wave *wave, const Operand *operand, uint64_t lane, bool is_wide) {
-  if (operand->kind != OPERAND_VECTOR)
-    return 0;
-  const uint32_t *row = vgpr(wave, operand->index);
-  return row[lane] | (is_wide ? (uint64_t)row[wave->lanes + lane] << 32 : 0);
-}
-
 // Workgroups run on threads, so these are atomic on the host too.
 #define DEFINE_UPDATE(name, Word)                                                                  \
   static uint64_t name(void *place, AtomicFunction *function, uint64_t data, uint64_t compare) {   \
@@ -128,8 +121,8 @@ static bool update(Wave *wave, const MemoryInstruction *memory, const Targets *t
         return fail(wave->error, "lane %d: an atomic's address must be a multiple of %u", (int)lane,
                     memory->bytes);
       old = (is_wide ? update64 : update32)(targets->pointers[lane], memory->atomic,
-                                            lane_value(wave, &memory->data[0], lane, is_wide),
-                                            lane_value(wave, &memory->data[1], lane, is_wide));
+                                            lane_value(wave, &memory->data[0], lane),
+                                            lane_value(wave, &memory->data[1], lane));
     }
     for (int i = 0; i < memory->result.registers; i++)
       vgpr(wave, memory->result.index + i)[lane] = (uint32_t)(old >> 32 * i);

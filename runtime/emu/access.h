@@ -17,6 +17,14 @@ INLINE uint32_t target_bytes(const Targets *targets, uint64_t lane, uint32_t byt
   return targets->cut_short >> lane & 1 ? targets->bytes_left[lane] : bytes;
 }
 
+// One lane of a vector operand of one or two registers; 0 if the operand is absent.
+INLINE uint64_t lane_value(const Wave *wave, const Operand *operand, uint64_t lane) {
+  if (operand->kind != OPERAND_VECTOR)
+    return 0;
+  const uint32_t *row = vgpr(wave, operand->index);
+  return row[lane] | (operand->registers > 1 ? (uint64_t)row[wave->lanes + lane] << 32 : 0);
+}
+
 // Loads, stores or updates one part of the instruction's data.
 bool access_transfer(Wave *wave, const MemoryInstruction *memory, int part, const Targets *targets);
 

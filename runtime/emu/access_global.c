@@ -4,14 +4,6 @@
 
 #include <inttypes.h>
 
-// The lane's part of the address: 64 bits, 32 bits or nothing.
-INLINE uint64_t lane_address(const Wave *wave, const Operand *operand, uint64_t lane) {
-  if (operand->kind != OPERAND_VECTOR)
-    return 0;
-  const uint32_t *row = vgpr(wave, operand->index);
-  return row[lane] | (operand->registers > 1 ? (uint64_t)row[wave->lanes + lane] << 32 : 0);
-}
-
 static uint8_t *find_scratch(Wave *wave, uint64_t lane, uint32_t offset, uint32_t bytes) {
   if ((uint64_t)offset + bytes <= wave->scratch_bytes)
     return wave->scratch + lane * wave->scratch_bytes + offset;
@@ -68,7 +60,7 @@ static bool execute_global(Wave *wave, const Instruction *instruction) {
   Targets targets = {.lanes = active_lanes(wave)};
   uint64_t base = uniform_address(wave, memory);
   FOR_ACTIVE_LANES(lane, targets.lanes) {
-    uint64_t address = base + lane_address(wave, &memory->address, lane);
+    uint64_t address = base + lane_value(wave, &memory->address, lane);
     if (!(targets.pointers[lane] =
               access_global(wave, address, memory->bytes, memory->kind, (int)lane)))
       return false;
@@ -80,7 +72,7 @@ static bool access_scratch(Wave *wave, const Instruction *instruction, uint32_t 
   const MemoryInstruction *memory = &instruction->memory;
   Targets targets = {.lanes = active_lanes(wave)};
   FOR_ACTIVE_LANES(lane, targets.lanes) {
-    uint32_t offset = base + (uint32_t)lane_address(wave, &memory->address, lane);
+    uint32_t offset = base + (uint32_t)lane_value(wave, &memory->address, lane);
     if (!(targets.pointers[lane] = find_scratch(wave, lane, offset, memory->bytes)))
       return false;
   }
@@ -97,7 +89,7 @@ static bool execute_flat(Wave *wave, const Instruction *instruction) {
   LdsAccess access;
   access_begin_lds(wave, instruction, 0, &access);
   FOR_ACTIVE_LANES(lane, targets.lanes) {
-    uint64_t address = uniform_address(wave, memory) + lane_address(wave, &memory->address, lane);
+    uint64_t address = uniform_address(wave, memory) + lane_value(wave, &memory->address, lane);
     if (address >> 32 == SHARED_APERTURE >> 32) {
       access.lanes |= UINT64_C(1) << lane;
       access.addresses[lane] = (uint32_t)address;
@@ -183,7 +175,7 @@ static bool execute_buffer(Wave *wave, const Instruction *instruction) {
     return false;
   Targets targets = {.lanes = active_lanes(wave)};
   FOR_ACTIVE_LANES(lane, targets.lanes) {
-    uint64_t offset = lane_address(wave, &memory->address, lane) + (uint64_t)memory->offsets[0];
+    uint64_t offset = lane_value(wave, &memory->address, lane) + (uint64_t)memory->offsets[0];
     uint32_t bytes = memory->bytes;
     if (offset + buffer.scalar_offset + bytes > buffer.bytes) {
       if (!bytes_in_range(wave, &buffer, memory, offset, &targets.bytes_left[lane]))
@@ -210,8 +202,9 @@ static Operand take_address(Decoder *decoder, OperandKind kind) {
 static void take_data(Decoder *decoder, MemoryInstruction *memory) {
   memory->data[0] = take_store_data(decoder, memory, atomic_compares(memory) ? 2 : 1);
   if (atomic_compares(memory)) {
+    memory->data[0].registers /= 2;
     memory->data[1] = memory->data[0];
-    memory->data[1].index += memory->bytes / 4;
+    memory->data[1].index += memory->data[0].registers;
   }
 }
 
@@ -233,7 +226,6 @@ static void take_buffer_operands(Decoder *decoder, MemoryInstruction *memory, bo
     take_load_result(decoder, memory);
   if (memory->kind == ACCESS_ATOMIC && has_result) {
     memory->result = memory->data[0];
-    memory->result.registers = (uint8_t)(memory->bytes / 4);
     memory->destination = destination_of(&memory->result);
   }
   memory->address = take_address(decoder, OPERAND_VECTOR);

@@ -85,6 +85,8 @@ typedef struct {
 typedef struct {
   VectorStep steps[2];
   int step_count;
+  bool is_plain; // Whole 32-bit operands and no modifiers, as most of a GEMM without a matrix unit
+                 // is.
   LaneShuffle shuffle;
 } VectorInstruction;
 

@@ -1,12 +1,11 @@
 // Checks a launch, lays out its arguments and shares its workgroups among threads.
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/util.h"
 #include "runtime/emu/workgroup.h"
 
 #include <fenv.h>
 #include <inttypes.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -25,20 +24,20 @@ typedef struct {
   uint64_t kernel_object, kernarg_address, unused[2];
 } Packet;
 
+// What one thread finds.
 typedef struct {
-  const Dispatch *dispatch;
-  uint64_t count;
-  atomic_uint_fast64_t next;
-  atomic_bool has_failed;
-} Job;
-
-typedef struct {
-  Job *job;
-  pthread_t thread;
   EmuStats stats;
   uint64_t failed_at; // UINT64_MAX unless it has an error.
   GabbroError error;
 } Worker;
+
+typedef struct {
+  const Dispatch *dispatch;
+  Worker *workers;
+  uint64_t count;
+  atomic_uint_fast64_t next;
+  atomic_bool has_failed;
+} Job;
 
 static const EmuStats no_counts = {.kernel.min_load_distance = UINT64_MAX,
                                    .main_loop.min_load_distance = UINT64_MAX};
@@ -144,8 +143,7 @@ static Packet make_packet(const Dispatch *dispatch) {
 
 // Workgroups are handed out in order and each runs to its end, so the first to fail is always
 // found.
-static void run_share(Worker *worker, Workgroup *group) {
-  Job *job = worker->job;
+static void run_share(Job *job, Worker *worker, Workgroup *group) {
   const uint32_t *chosen = job->dispatch->launch->workgroups;
   while (!job->has_failed) {
     uint64_t index = job->next++;
@@ -158,30 +156,24 @@ static void run_share(Worker *worker, Workgroup *group) {
   }
 }
 
-static void *work(void *argument) {
-  Worker *worker = argument;
-  const Dispatch *dispatch = worker->job->dispatch;
-  Workgroup *group =
-      workgroup_create(dispatch, dispatch->launch->stats ? &worker->stats : NULL, &worker->error);
-  if (!group) {
-    error_set(&worker->error, "out of memory");
-    worker->failed_at = 0;
-    worker->job->has_failed = true;
-    return NULL;
-  }
+// A worker runs workgroups until none is left, so only as many work as there are threads.
+static bool work(int64_t index, void *user, GabbroError *error) {
+  Job *job = user;
+  Worker *worker = &job->workers[index];
+  if (job->has_failed || job->next >= job->count)
+    return true;
+  EmuStats *stats = job->dispatch->launch->stats ? &worker->stats : NULL;
+  Workgroup *group = workgroup_create(job->dispatch, stats, &worker->error);
+  if (!group)
+    return fail(error, "out of memory");
   // The host may have changed its rounding, or may flush subnormals.
   fenv_t environment;
   fegetenv(&environment);
   fesetenv(FE_DFL_ENV);
-  run_share(worker, group);
+  run_share(job, worker, group);
   fesetenv(&environment);
   workgroup_destroy(group);
-  return NULL;
-}
-
-static int core_count(void) {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return true;
 }
 
 static void add_counts(EmuCounts *sum, const EmuCounts *part) {
@@ -197,28 +189,24 @@ static void add_counts(EmuCounts *sum, const EmuCounts *part) {
 
 static bool run_workgroups(const Dispatch *dispatch, GabbroError *error) {
   const EmuLaunch *launch = dispatch->launch;
-  Job job = {dispatch, launch->workgroups ? launch->workgroup_count : product(launch->grid)};
-  int wanted = min_int(launch->threads > 0 ? launch->threads : core_count(), MAX_THREADS);
-  Worker *workers = calloc((size_t)wanted, sizeof *workers);
+  uint64_t count = launch->workgroups ? launch->workgroup_count : product(launch->grid);
+  int worker_count = count < MAX_THREADS ? max_int((int)count, 1) : MAX_THREADS;
+  Worker *workers = calloc((size_t)worker_count, sizeof *workers);
   if (!workers)
     return fail(error, "out of memory");
-  for (int i = 0; i < wanted; i++)
-    workers[i] = (Worker){.job = &job, .stats = no_counts, .failed_at = UINT64_MAX};
-  // The caller is the first worker, and does the share of any thread that cannot be started.
-  int started = 1;
-  while (started < wanted && (uint64_t)started < job.count &&
-         pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
-    started++;
-  work(&workers[0]);
+  for (int i = 0; i < worker_count; i++)
+    workers[i] = (Worker){.stats = no_counts, .failed_at = UINT64_MAX};
+  Job job = {dispatch, workers, count};
+  bool ok = parallel_for(worker_count, launch->threads, work, &job, error);
   const Worker *first = &workers[0];
-  for (int i = 1; i < started; i++) {
-    pthread_join(workers[i].thread, NULL);
+  for (int i = 1; i < worker_count; i++) {
     add_counts(&workers[0].stats.kernel, &workers[i].stats.kernel);
     add_counts(&workers[0].stats.main_loop, &workers[i].stats.main_loop);
     if (workers[i].failed_at < first->failed_at)
       first = &workers[i];
   }
-  bool ok = !job.has_failed || fail(error, "%s", first->error.message);
+  if (job.has_failed)
+    ok = fail(error, "%s", first->error.message);
   if (ok && launch->stats)
     *launch->stats = workers[0].stats;
   free(workers);

@@ -83,22 +83,6 @@ void lds_end_turn(Lds *lds) {
   }
 }
 
-typedef struct {
-  uint32_t start, end;
-} Span;
-
-static Span span_of(const LdsAccess *access) {
-  Span span = {UINT32_MAX, 0};
-  for (int part = 0; part < access->parts; part++) {
-    FOR_ACTIVE_LANES(lane, access->lanes) {
-      uint32_t address = lds_address(access, part, lane);
-      span.start = (uint32_t)min64(span.start, address);
-      span.end = (uint32_t)max64(span.end, address + access->bytes);
-    }
-  }
-  return span;
-}
-
 static bool touches(const LdsAccess *access, Span span, uint32_t *out_address) {
   for (int part = 0; part < access->parts; part++) {
     FOR_ACTIVE_LANES(lane, access->lanes) {
@@ -114,7 +98,8 @@ static bool touches(const LdsAccess *access, Span span, uint32_t *out_address) {
 
 bool lds_overlap(const LdsAccess *x, const LdsAccess *y, uint32_t *out_address) {
   uint32_t ignored = 0;
-  if (!touches(x, span_of(y), &ignored))
+  if (x->span.end <= y->span.start || y->span.end <= x->span.start ||
+      !touches(x, y->span, &ignored) || !touches(y, x->span, &ignored))
     return false;
   for (int part = 0; part < y->parts; part++) {
     FOR_ACTIVE_LANES(lane, y->lanes) {
@@ -142,10 +127,10 @@ static bool report_race(const Lds *lds, const LdsAccess *access, GabbroError *er
               verbs[access->kind]);
 }
 
-bool lds_record(Lds *lds, const LdsAccess *access, GabbroError *error) {
+bool lds_record(Lds *lds, LdsAccess *access, GabbroError *error) {
   const uint64_t *forbidden = lds->forbidden[access->kind];
   uint64_t *touched = lds->touched[access->kind];
-  uint32_t bytes = access->bytes, limit = lds->bytes;
+  uint32_t bytes = access->bytes, limit = lds->bytes, lowest = limit, highest = 0;
   uint64_t ones = (UINT64_C(1) << bytes) - 1, clash = 0;
   for (int part = 0; part < access->parts; part++) {
     FOR_ACTIVE_LANES(lane, access->lanes) {
@@ -153,6 +138,8 @@ bool lds_record(Lds *lds, const LdsAccess *access, GabbroError *error) {
       if ((uint64_t)address + bytes > limit)
         return fail(error, "lane %d %s %u bytes at LDS address %u, beyond the workgroup's %u bytes",
                     (int)lane, verbs[access->kind], bytes, address, limit);
+      lowest = address < lowest ? address : lowest;
+      highest = address > highest ? address : highest;
       uint32_t word = address / 64, bit = address % 64;
       clash |= forbidden[word] & ones << bit;
       touched[word] |= ones << bit;
@@ -162,6 +149,7 @@ bool lds_record(Lds *lds, const LdsAccess *access, GabbroError *error) {
       }
     }
   }
+  access->span = (Span){lowest, highest + bytes};
   if (clash)
     return report_race(lds, access, error);
   lds->is_touched[access->kind] = true;

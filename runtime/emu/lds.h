@@ -11,6 +11,10 @@
 #include "runtime/emu/instruction.h"
 
 typedef struct {
+  uint32_t start, end;
+} Span;
+
+typedef struct {
   const Instruction *by;
   uint64_t lanes; // Zero for no access.
   int wave;
@@ -18,6 +22,7 @@ typedef struct {
   uint32_t bytes;
   int parts;
   uint32_t offsets[2];
+  Span span; // Around all its bytes, once it is recorded.
   uint32_t addresses[MAX_LANES];
 } LdsAccess;
 
@@ -38,9 +43,9 @@ void lds_begin_round(Lds *lds);
 void lds_end_turn(Lds *lds);
 
 // Records an access of the wave whose turn it is. Fails if it is out of bounds or races.
-bool lds_record(Lds *lds, const LdsAccess *access, GabbroError *error);
+bool lds_record(Lds *lds, LdsAccess *access, GabbroError *error);
 
-// Whether the two accesses share a byte, and if so the address of one.
+// Whether two recorded accesses share a byte, and if so the address of one.
 bool lds_overlap(const LdsAccess *x, const LdsAccess *y, uint32_t *out_address);
 
 typedef struct {

@@ -1,6 +1,7 @@
 // Executes a vector instruction: prepares the sources, calls the operation, writes the result.
 #include "runtime/emu/vector.h"
 
+#include "runtime/emu/decode.h"
 #include "runtime/emu/wave.h"
 
 typedef struct {
@@ -226,7 +227,50 @@ HOT static void run_steps(Wave *wave, const VectorInstruction *vector) {
     commit(wave, &vector->steps[i], &results[i], written[i]);
 }
 
+// What run_steps() does, with nothing to convert or flush.
+HOT static void run_plain_steps(Wave *wave, const VectorInstruction *vector) {
+  LaneResults results[2];
+  Staging raw[3];
+  int count = vector->step_count;
+  for (int i = 0; i < count; i++) {
+    const VectorStep *step = &vector->steps[i];
+    LaneInputs in = {{zeros, zeros, zeros}, {zeros, zeros, zeros}, wave->lanes, step->parameter};
+    for (int j = 0; j < 3; j++) {
+      if (step->sources[j].kind == OPERAND_VECTOR)
+        in.low[j] = vgpr(wave, step->sources[j].index);
+      else if (step->sources[j].kind != OPERAND_NONE)
+        locate_source(wave, &step->sources[j], &raw[j], &in, j);
+    }
+    step->op->function(&in, &results[i]);
+  }
+  for (int i = 0; i < count; i++)
+    write_register(wave, vgpr(wave, vector->steps[i].result.index), results[i].low,
+                   active_lanes(wave));
+}
+
+static bool is_plain_operand(const Operand *operand) {
+  return operand->kind == OPERAND_NONE ||
+         (operand->registers == 1 && !needs_conversion(operand, MODE_DENORMALS));
+}
+
+bool vector_is_plain(const VectorInstruction *vector) {
+  bool is_plain = !vector->shuffle.is_present;
+  for (int i = 0; i < vector->step_count; i++) {
+    const VectorStep *step = &vector->steps[i];
+    is_plain &= !step->clamp && step->scale == 0 &&
+                !(step->op->flags & (WRITES_CARRY | READS_VCC | ALWAYS_FLUSHES)) &&
+                step->result.kind == OPERAND_VECTOR && is_plain_operand(&step->result) &&
+                type_bits(step->result.type) == 32;
+    for (int j = 0; j < 3; j++)
+      is_plain &= is_plain_operand(&step->sources[j]);
+  }
+  return is_plain;
+}
+
 bool execute_vector(Wave *wave, const Instruction *instruction) {
-  run_steps(wave, &instruction->vector);
+  if (instruction->vector.is_plain && (wave->mode & MODE_DENORMALS) == MODE_DENORMALS)
+    run_plain_steps(wave, &instruction->vector);
+  else
+    run_steps(wave, &instruction->vector);
   return true;
 }

@@ -48,6 +48,7 @@ enum { IS_LESS = 1, IS_EQUAL = 2, IS_GREATER = 4, IS_UNORDERED = 8 };
 extern const VectorOp integer_ops[], float_ops[];
 
 Execute execute_vector;
+bool vector_is_plain(const VectorInstruction *vector);
 
 // The vocabulary of the tables. `expression` sees the sources as a, b and c, of type `In`.
 typedef uint32_t U32;

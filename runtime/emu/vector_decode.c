@@ -325,6 +325,7 @@ bool decode_vector(Decoder *decoder) {
   }
   if (form.is_dpp)
     decode_shuffle(decoder, &vector->shuffle);
+  vector->is_plain = vector_is_plain(vector);
   decoder->instruction->execute = execute_vector;
   return true;
 }

@@ -22,7 +22,7 @@ static bool keep_unordered(Wave *wave, const LdsAccess *access) {
   return true;
 }
 
-bool wave_touch_lds(Wave *wave, const LdsAccess *access) {
+bool wave_touch_lds(Wave *wave, LdsAccess *access) {
   return lds_record(wave->lds, access, wave->error) && waits_check_lds(wave, access) &&
          (!wave->has_arrived || keep_unordered(wave, access));
 }

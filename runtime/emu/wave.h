@@ -70,7 +70,7 @@ INLINE uint64_t read_mask(const Wave *wave, int index) {
 INLINE uint64_t active_lanes(const Wave *wave) { return read_mask(wave, SGPR_EXEC); }
 
 // Checks an LDS access of the wave's own and records it.
-bool wave_touch_lds(Wave *wave, const LdsAccess *access);
+bool wave_touch_lds(Wave *wave, LdsAccess *access);
 
 // The first half of a barrier.
 bool wave_arrive(Wave *wave);

@@ -60,8 +60,7 @@ static InstructionClass classify(const char *text) {
   InstructionClass best = CLASS_OTHER;
   size_t longest = 0;
   for (int kind = 0; kind < CLASS_COUNT; kind++) {
-    size_t length =
-        classes[kind].prefixes[0] == *text ? match_prefix(text, classes[kind].prefixes) : 0;
+    size_t length = match_prefix(text, classes[kind].prefixes);
     if (length > longest) {
       longest = length;
       best = (InstructionClass)kind;
