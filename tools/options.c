@@ -235,7 +235,7 @@ bool options_parse(const Option *table, void *values, int count, char **argument
     if (!option)
       return options_refuse_unknown(table, argument, error);
     char *next = i + 1 < count ? arguments[i + 1] : NULL;
-    char *value = strchr(argument, '=');
+    char *value = strchr(argument, '='), number[24];
     bool meant = false;
     if (value) {
       value++;
@@ -243,6 +243,9 @@ bool options_parse(const Option *table, void *values, int count, char **argument
       if (next && options_parse_bool(next, &meant, NULL))
         return fail(error, "%s takes no separate value; write %s=%s", argument, argument, next);
       value = implied;
+    } else if (option->implied && (!next || !strchr("0123456789", next[next[0] == '-']))) {
+      snprintf(number, sizeof number, "%s", option->implied);
+      value = number;
     } else if (next) {
       value = arguments[++i];
     } else {

@@ -62,6 +62,7 @@ typedef struct Option {
   int64_t minimum, maximum;
   const char *accepted;
   const struct Option *group;
+  const char *implied; // The value of a number flag that no number follows; NULL if it needs one.
 } Option;
 
 // Sets the fields of `values` that the arguments name, and leaves the others as they are.

@@ -33,6 +33,8 @@ typedef struct GabbroGemm {
   bool transpose_c; // C is [G,N,M] instead of [G,M,N].
   bool dynamic_m;   // M is a kernel argument from 1 to `m`, which the tile is chosen for.
   const char *name; // The kernel's name. Default: "rock_gemm".
+  bool tf32; // f32 inputs may lose all but 10 bits of their fractions. Refused where no atom does
+             // so.
 } GabbroGemm;
 
 // Whether to use a hardware feature. ON is refused for a chip that lacks it.
@@ -51,6 +53,10 @@ typedef struct GabbroOptions {
   int chiplets;            // Default: the chip's own count.
   int code_object_version; // 4, 5 or 6. Default: 5.
   GabbroSwitch mfma, wmma, dot, direct_to_lds;
+  // OFF asks for one launch and no workspace. The others let the cost model use both.
+  GabbroSwitch workspace;
+  // ON allows sums by atomics, whose last bits may differ from run to run. The output is prefilled.
+  GabbroSwitch atomics;
 } GabbroOptions;
 
 typedef enum GabbroTextKind {

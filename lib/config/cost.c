@@ -168,7 +168,8 @@ static double relative_clock(const Grid *grid, double cycles) {
       lds_energy * (step->lds_reads + step->lds_writes) + load_energy * step->loads;
   double power =
       energy * (double)grid->steps * (double)grid->workgroups / (double)grid->cores / cycles;
-  return fmin(1, grid->target->chip->sustained_percent / 100.0 * sqrt(dense_power / power));
+  double clock = grid->target->chip->sustained_percent / 100.0 * sqrt(dense_power / power);
+  return fmin(1 - interference * power, clock); // Of two kernels that tie, the cooler wins.
 }
 
 double gemm_cycles(const GemmShape *shape, const Target *target, const Config *config,

@@ -25,6 +25,8 @@ static const Field fields[] = {
     FIELD(wmma, FIELD_SWITCH),
     FIELD(dot, FIELD_SWITCH),
     FIELD(direct_to_lds, FIELD_SWITCH),
+    FIELD(workspace, FIELD_SWITCH),
+    FIELD(atomics, FIELD_SWITCH),
 };
 static const char *const switch_names[] = {"infer", "on", "off"};
 

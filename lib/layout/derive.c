@@ -158,12 +158,19 @@ Layout copy_layout(const int shape[2], int wave_size, int waves, int element_byt
   int extents[2] = {1 << trailing_zeros(shape[0]), 1 << trailing_zeros(shape[1])};
   int line = path == PATH_IN_REGISTERS ? CACHE_LINE_BYTES / element_bytes : extents[along];
 
+  // Transposed blocks can land in eight places of a line of LDS, and then side by side within
+  // those.
+  int first = path == PATH_IN_REGISTERS ? min_int(line, 8 * block.length) : line;
+
   // The tile's bits, from those that one lane takes to those that lie furthest apart.
-  const int runs[][2] = {{along, block.length},
-                         {across, block.lines},
-                         {along, min_int(line, extents[along])},
-                         {across, extents[across]},
-                         {along, extents[along]}};
+  const int runs[][2] = {
+      {along, block.length},
+      {across, block.lines},
+      {along, min_int(first, extents[along])},
+      {across, first < line ? min_int(VECTOR_BYTES / element_bytes, extents[across]) : 1},
+      {along, min_int(line, extents[along])},
+      {across, extents[across]},
+      {along, extents[along]}};
   Layout layout = {.repeats = {shape[0] / extents[0], shape[1] / extents[1]}};
   int next[2] = {1, 1};
   for (int run = 0; run < COUNT_OF(runs); run++) {

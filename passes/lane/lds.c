@@ -88,7 +88,7 @@ static MlirOperation emit_access(Lowering *l, const Addressing *a, const char *n
                            transpose ? NO_ATTRS : ATTRS({"alignment", alignment}));
   if (l->has_copies)
     amdgpu_mark_apart_from_copies(op);
-  return mark_memory(l, op);
+  return op;
 }
 
 Grouping read_vectors(Lowering *l, MlirOperation op) { return analyse(l, op).access.vectors; }
@@ -102,18 +102,22 @@ void lower_read(Lowering *l, MlirOperation op) {
                       : carrier_type(l->b.context, length * a.element_bytes);
   for (int i = 0; i < a.count; i++) {
     MlirValue address = address_of(l, &a, i);
-    MlirOperation read = emit_access(l, &a, "llvm.load", VALUES(address), TYPES(type));
+    MlirOperation read =
+        mark_memory(l, emit_access(l, &a, "llvm.load", VALUES(address), TYPES(type)));
     fragment_set(fragment, &a.access.vectors, i, ir_result(read, 0));
   }
 }
 
 void lower_write(Lowering *l, MlirOperation op) {
   Addressing a = begin(l, op);
-  MlirType type = carrier_type(l->b.context, a.element_bytes << a.access.vectors.count);
+  int bytes = a.element_bytes << a.access.vectors.count;
+  MlirType type = carrier_type(l->b.context, bytes);
   for (int i = 0; i < a.count; i++) {
     MlirValue value =
         fragment_get(l, fragment_of(l, ir_operand(op, 2)), &a.access.vectors, i, type);
     MlirValue address = address_of(l, &a, i);
-    emit_access(l, &a, "llvm.store", VALUES(value, address), NO_TYPES);
+    MlirOperation write = emit_access(l, &a, "llvm.store", VALUES(value, address), NO_TYPES);
+    if (bytes == VECTOR_BYTES || i % 2 == 1) // Narrow writes stay in pairs, which LLVM joins.
+      mark_memory(l, write);
   }
 }

@@ -155,10 +155,22 @@ static void emit_barrier(Builder *b, int first_wave, int waves) {
         ATTRS({"waves", waves ? range : mlirAttributeGetNull()}));
 }
 
+// LLVM would sink loads towards their uses, or swap two so that the wait for one covers both. A
+// product may still overlap the reads that feed it, and interleaving brings its own pins.
+static bool needs_pin(const Schedule *schedule, const Entry *last, const Entry *next,
+                      bool before_loop) {
+  bool fetched = ir_is(last->op, "tile.load") || ir_is(last->op, "tile.copy");
+  if (before_loop)
+    return fetched;
+  if (schedule->interleaved || last->rank == next->rank || last->rank == RANK_PRODUCT)
+    return false;
+  return fetched || next->rank != RANK_PRODUCT;
+}
+
 // One pass over the clusters, for the trip whose products belong to step `step`.
 static void emit_trip(Builder *b, const Pipeline *p, Stretch *stretch, int step) {
   const Schedule *schedule = p->kernel->config.schedule;
-  bool loads = false; // In this cluster.
+  const Entry *last = NULL;
   for (const Entry *entry = p->entries; entry < p->entries + p->count; entry++) {
     if (step + entry->ahead < 0)
       continue;
@@ -166,11 +178,11 @@ static void emit_trip(Builder *b, const Pipeline *p, Stretch *stretch, int step)
     if (product && schedule->skewed) {
       emit_barrier(b, 0, 0);
       emit_pin(b, 1);
-    } else if (product && loads && !schedule->interleaved) {
-      emit_pin(b, -1); // Or LLVM would sink the loads towards their uses.
+    } else if (last && needs_pin(schedule, last, entry, step < 0)) {
+      emit_pin(b, -1);
     }
     MlirOperation clone = clone_for_step(b, p, stretch, entry->op, step + entry->ahead);
-    loads = !product && (loads || ir_is(clone, "tile.load") || ir_is(clone, "tile.copy"));
+    last = entry;
     if (!product)
       continue;
     if (schedule->interleaved)
@@ -179,6 +191,8 @@ static void emit_trip(Builder *b, const Pipeline *p, Stretch *stretch, int step)
     if (schedule->skewed)
       emit_barrier(b, 0, 0);
   }
+  if (step < 0)
+    emit_pin(b, -1);
 }
 
 // Unrolling by the number of buffers makes each slot a constant, which is worth the code only where

@@ -156,7 +156,7 @@ static bool add_barrier(Trace *trace, Hazard hazard) {
   if (trace->events[i].site->in_loop && ir_is(trace->loop_site->op, "tile.barrier"))
     return ir_fail(trace->events[i].site->op,
                    "the late waves could still be using this slot of LDS");
-  while (i > hazard.first && !ir_is(trace->events[i - 1].site->op, "tile.pin"))
+  while (i > hazard.first && !ir_is(trace->events[i - 1].site->op, "tile.mma"))
     i--;
   trace->events[i > hazard.first ? i : hazard.second].site->barrier = FULL_BARRIER;
   return true;

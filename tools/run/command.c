@@ -37,8 +37,9 @@ static const Option options[] = {
     {"verify", OPTION_BOOL, offsetof(Flags, verify), NULL,
      "Check the result against the CPU reference"},
     {"sample", OPTION_INT, offsetof(Flags, trial.sample), "N",
-     "Check N output tiles only. The emulator runs only the workgroups that they depend on", 1,
-     SAMPLE_MAX_TILES},
+     "Check N output tiles only, or 4 without N. The emulator runs only the workgroups that they "
+     "depend on",
+     1, SAMPLE_MAX_TILES, .implied = "4"},
     {"seed", OPTION_INT, offsetof(Flags, trial.seed), "S",
      "For the test data and the choice of tiles. Default: 1", 0, INT64_MAX},
     {"stats", OPTION_BOOL, offsetof(Flags, trial.stats), NULL,

@@ -1,0 +1,226 @@
+// The public API from a problem to its results, on the emulator.
+#include "base/numbers.h"
+#include "base/util.h"
+#include "gabbro/gabbro.h"
+#include "passes/output_tiles.h"
+#include "runtime/emulated.h"
+#include "test/unit.h"
+
+#include <pthread.h>
+
+enum { UNWRITTEN = 0xffff };
+
+typedef struct {
+  GabbroKernel *kernel;
+  GabbroDevice *device;
+  GabbroModule *module;
+  GabbroValue values[4];
+} Run;
+
+static GabbroKernel *compile(GabbroGemm gemm, const char *arch, const char *config) {
+  gemm.struct_size = sizeof gemm;
+  gemm.a_type = GABBRO_TYPE_F16;
+  GabbroOptions options = {sizeof options, .arch = arch, .config = config};
+  GabbroProblem *problem = NULL;
+  GabbroKernel *kernel = NULL;
+  if (gabbro_problem_create_gemm(&gemm, &problem, NULL))
+    gabbro_compile(problem, &options, &kernel, NULL);
+  gabbro_problem_destroy(problem);
+  return kernel;
+}
+
+// Each buffer starts `late` elements into its allocation. The host can use the emulator's pointers.
+static Run start(GabbroGemm gemm, const char *arch, const char *config, int late) {
+  Run run = {compile(gemm, arch, config), .values[3].scalar = gemm.m};
+  assert_non_null(run.kernel);
+  size_t size;
+  const void *code = gabbro_kernel_code(run.kernel, &size);
+  const GabbroPlan *plan = gabbro_kernel_plan(run.kernel);
+  assert_ok(gabbro_device_open("emu", &run.device, &error));
+  assert_ok(gabbro_module_load(run.device, code, size, plan, &run.module, &error));
+  for (int i = 0; i < 3; i++) {
+    int64_t bytes = gabbro_argument_bytes(gabbro_plan_argument(plan, i), run.values) + 2 * late;
+    assert_ok(gabbro_device_allocate(run.device, bytes, &run.values[i].pointer, &error));
+    run.values[i].pointer = (uint16_t *)run.values[i].pointer + late;
+  }
+  return run;
+}
+
+static void finish(Run *run) {
+  gabbro_module_unload(run->module);
+  gabbro_device_close(run->device);
+  gabbro_kernel_destroy(run->kernel);
+}
+
+static void fill(const Run *run, int argument, int64_t first, int64_t count, int64_t stride,
+                 double value) {
+  uint16_t bits;
+  number_store(GABBRO_TYPE_F16, &bits, 0, value);
+  for (int64_t i = 0; i < count; i++)
+    ((uint16_t *)run->values[argument].pointer)[first + i * stride] = bits;
+}
+
+static double result(const Run *run, int64_t index) {
+  return number_load(GABBRO_TYPE_F16, run->values[2].pointer, index);
+}
+
+static void run_last_tile(Run *run) {
+  int64_t tile[OUTPUT_TILE_RANK];
+  output_tile_counts(run->kernel, run->values, tile);
+  for (int i = 0; i < OUTPUT_TILE_RANK; i++)
+    tile[i]--;
+  uint32_t id;
+  assert_int_equal(output_tile_workgroups(run->kernel, run->values, tile, 0, &id, 1), 1);
+  EmulatedRun only = {&(WorkgroupSet){&id, 1}};
+  assert_ok(module_launch_emulated(run->module, run->values, 3, &only, &error));
+}
+
+// A wrapped offset would not fault: it would read another row, which here is NaN.
+static void offsets_pass_32_bits(void **state) {
+  (void)state;
+  enum { N = 16, K = 32768, ROWS = 16 };
+  const int64_t sizes[] = {32800, 65600};
+  const char *chips[] = {"gfx950", "gfx1100"};
+  for (int i = 0; i < 4; i++) {
+    int64_t m = sizes[i % 2];
+    Run run = start((GabbroGemm){.m = m, .n = N, .k = K}, chips[i / 2], "gabbro1:tile=16x16x64", 0);
+    fill(&run, 0, (m - ROWS) * K, (ROWS - 1) * K, 1, 0);
+    fill(&run, 0, (m - 1) * K, K, 1, 1);
+    fill(&run, 1, 0, K * N, 1, 1);
+    run_last_tile(&run);
+    for (int64_t j = (m - ROWS) * N; j < m * N; j++)
+      assert_true(result(&run, j) == (j < (m - 1) * N ? 0 : K));
+    finish(&run);
+  }
+}
+
+// The rows of B and of C lie so far apart that no buffer descriptor can reach across one tile.
+static void a_tile_spans_gigabytes(void **state) {
+  (void)state;
+  enum { M = 15, K = 15, COLUMNS = 32 };
+  const int64_t n = 150000001;
+  Run run = start((GabbroGemm){.m = M, .n = n, .k = K}, "gfx942", "gabbro1:tile=16x32x16", 0);
+  for (int row = 0; row < M; row++)
+    fill(&run, 0, row * K, K, 1, row + 1);
+  for (int column = 0; column < COLUMNS; column++)
+    fill(&run, 1, n - COLUMNS + column, K, n, column % 4);
+  run_last_tile(&run);
+  for (int row = 0; row < M; row++)
+    for (int column = 0; column < COLUMNS; column++)
+      assert_true(result(&run, row * n + n - COLUMNS + column) == K * (row + 1) * (column % 4));
+  finish(&run);
+}
+
+static void buffers_start_one_element_late(void **state) {
+  (void)state;
+  enum { M = 8, N = 37, K = 19 };
+  Run run = start((GabbroGemm){.m = M, .n = N, .k = K}, "gfx950", NULL, 1);
+  fill(&run, 0, 0, M * K, 1, 1);
+  fill(&run, 1, 0, K * N, 1, 1);
+  assert_ok(gabbro_module_launch(run.module, run.values, 3, NULL, &error));
+  for (int i = 0; i < M * N; i++)
+    assert_true(result(&run, i) == K);
+  finish(&run);
+
+  run = start((GabbroGemm){.m = 64, .n = 64, .k = 64}, "gfx950", "gabbro1:copy=direct", 1);
+  assert_refused(gabbro_module_launch(run.module, run.values, 3, NULL, &error), "4 bytes");
+  finish(&run);
+}
+
+static void one_kernel_serves_every_m(void **state) {
+  (void)state;
+  enum { MAX_M = 200, N = 40, K = 24 };
+  Run run = start((GabbroGemm){.m = MAX_M, .n = N, .k = K, .dynamic_m = true}, "gfx942", NULL, 0);
+  for (int row = 0; row < MAX_M; row++)
+    fill(&run, 0, row * K, K, 1, row % 50);
+  fill(&run, 1, 0, K * N, 1, 1);
+  const int sizes[] = {1, 16, 37, 129, MAX_M};
+  for (int i = 0; i < COUNT_OF(sizes); i++) {
+    run.values[3].scalar = sizes[i];
+    assert_ok(gabbro_module_launch(run.module, run.values, 4, NULL, &error));
+    for (int row = 0; row < MAX_M; row++)
+      for (int j = row * N; j < (row + 1) * N; j++)
+        assert_true(row < sizes[i] ? result(&run, j) == K * (row % 50)
+                                   : ((uint16_t *)run.values[2].pointer)[j] == UNWRITTEN);
+  }
+  run.values[3].scalar = MAX_M + 1;
+  assert_refused(gabbro_module_launch(run.module, run.values, 4, NULL, &error), "201");
+  finish(&run);
+}
+
+static void *compile_on_thread(void *unused) {
+  (void)unused;
+  return compile((GabbroGemm){.m = 96, .n = 80, .k = 72}, "gfx1201", NULL);
+}
+
+static void threads_give_the_same_bytes(void **state) {
+  (void)state;
+  GabbroKernel *first = compile_on_thread(NULL);
+  size_t size, other_size;
+  const void *code = gabbro_kernel_code(first, &size);
+  pthread_t threads[4];
+  for (int i = 0; i < COUNT_OF(threads); i++)
+    assert_int_equal(pthread_create(&threads[i], NULL, compile_on_thread, NULL), 0);
+  for (int i = 0; i < COUNT_OF(threads); i++) {
+    void *kernel;
+    pthread_join(threads[i], &kernel);
+    assert_non_null(kernel);
+    const void *other = gabbro_kernel_code(kernel, &other_size);
+    assert_int_equal(size, other_size);
+    assert_memory_equal(code, other, size);
+    gabbro_kernel_destroy(kernel);
+  }
+  gabbro_kernel_destroy(first);
+}
+
+static void the_first_listed_is_the_default(void **state) {
+  (void)state;
+  GabbroGemm gemm = {sizeof gemm, GABBRO_TYPE_F16, .m = 384, .n = 3072, .k = 768};
+  GabbroOptions options = {sizeof options, .arch = "gfx942"};
+  GabbroProblem *problem;
+  char *lines;
+  assert_ok(gabbro_problem_create_gemm(&gemm, &problem, &error));
+  assert_ok(gabbro_list_configs(problem, &options, 0, &lines, &error));
+  GabbroKernel *kernel = compile(gemm, "gfx942", NULL);
+  lines[strcspn(lines, "\n")] = 0;
+  assert_string_equal(lines, gabbro_plan_config(gabbro_kernel_plan(kernel)));
+  free(lines);
+  gabbro_kernel_destroy(kernel);
+  gabbro_problem_destroy(problem);
+}
+
+#define GEMM(...) (&(GabbroGemm){sizeof(GabbroGemm), __VA_ARGS__})
+
+static void bad_descriptions_are_refused(void **state) {
+  (void)state;
+  GabbroProblem *p = NULL;
+  GabbroKernel *kernel = NULL;
+  assert_refused(gabbro_problem_create_gemm(&(GabbroGemm){0}, &p, &error), "struct_size is 0");
+  assert_refused(gabbro_problem_create_gemm(GEMM(.m = 1, .n = -2, .k = 1), &p, &error), "n is -2");
+  assert_refused(gabbro_problem_create_gemm(GEMM(.m = 1 << 30, .n = 1, .k = 1 << 30), &p, &error),
+                 "A is larger");
+  assert_refused(gabbro_problem_create_gemm(GEMM(GABBRO_TYPE_I8, GABBRO_TYPE_F16), &p, &error),
+                 "i8 by f16");
+  assert_refused(gabbro_problem_create_gemm(GEMM(.name = "a b"), &p, &error), "'a b' is not");
+  assert_null(p);
+  assert_ok(gabbro_problem_create_gemm(GEMM(.m = 1 << 22, .n = 1 << 22, .k = 1), &p, &error));
+  assert_refused(gabbro_compile(p, NULL, &kernel, &error), "--arch is not set");
+  assert_refused(
+      gabbro_compile(p, &(GabbroOptions){sizeof(GabbroOptions), "gfx942"}, &kernel, &error),
+      "the grid would have");
+  assert_null(kernel);
+  gabbro_problem_destroy(p);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(offsets_pass_32_bits),
+      cmocka_unit_test(a_tile_spans_gigabytes),
+      cmocka_unit_test(buffers_start_one_element_late),
+      cmocka_unit_test(one_kernel_serves_every_m),
+      cmocka_unit_test(threads_give_the_same_bytes),
+      cmocka_unit_test(the_first_listed_is_the_default),
+      cmocka_unit_test(bad_descriptions_are_refused),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

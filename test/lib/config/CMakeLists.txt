@@ -1,0 +1,1 @@
+gabbro_unit_test(config_test SOURCES config_test.c LIBRARIES gabbro_lib)

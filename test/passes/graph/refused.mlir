@@ -1,0 +1,58 @@
+// RUN: not gabbro opt %s --split-input-file --gabbro-configure 2>&1 | FileCheck %s
+
+// CHECK: graph.gemm needs the shapes [G,M,K] x [G,K,N] -> [G,M,N]
+func.func @shapes(%a: tensor<1x4x5xf32>) {
+  %0 = graph.gemm %a, %a : tensor<1x4x5xf32>, tensor<1x4x5xf32> -> tensor<1x4x5xf32>
+  return
+}
+
+// -----
+// CHECK: graph.transpose: 1 is out of range or repeated
+func.func @permutation(%a: tensor<4x4xf32>) {
+  %0 = graph.transpose %a [1, 1] : tensor<4x4xf32> -> tensor<4x4xf32>
+  return
+}
+
+// -----
+// CHECK: a kernel needs a graph.gemm
+func.func @empty() attributes {gabbro.kernel = {arch = "gfx942"}} {
+  return
+}
+
+// -----
+// CHECK: gabbro.kernel has an unknown key 'chip'
+func.func @key() attributes {gabbro.kernel = {chip = "gfx942"}} {
+  return
+}
+
+// -----
+// CHECK: argument 0 is neither an i32 size nor a dense memref
+func.func @strided(%a: memref<1x4x4xf32, strided<[32, 8, 1]>>) attributes {gabbro.kernel = {arch = "gfx942"}} {
+  return
+}
+
+// -----
+// One workgroup would overwrite what another has yet to read.
+// CHECK: argument 0 is written, so it cannot be read or written again
+func.func @in_place(%a: memref<1x4x4xf32>) attributes {gabbro.kernel = {arch = "gfx942"}} {
+  %0 = graph.read %a : memref<1x4x4xf32> -> tensor<1x4x4xf32>
+  %1 = graph.gemm %0, %0 : tensor<1x4x4xf32>, tensor<1x4x4xf32> -> tensor<1x4x4xf32>
+  graph.write %1, %a : tensor<1x4x4xf32>, memref<1x4x4xf32>
+  return
+}
+
+// -----
+// A map that does not keep 0 at 0 would turn a tile's padding into terms of the sum.
+// CHECK: arith.constant is not supported in a map before a product
+func.func @offset(%a: memref<1x5x5xf32>, %c: memref<1x5x5xf32>) attributes {gabbro.kernel = {arch = "gfx942"}} {
+  %0 = graph.read %a : memref<1x5x5xf32> -> tensor<1x5x5xf32>
+  %1 = graph.map %0 : tensor<1x5x5xf32> -> tensor<1x5x5xf32> {
+  ^bb0(%x: f32):
+    %four = arith.constant 4.0 : f32
+    %y = arith.addf %x, %four : f32
+    graph.yield %y : f32
+  }
+  %2 = graph.gemm %1, %0 : tensor<1x5x5xf32>, tensor<1x5x5xf32> -> tensor<1x5x5xf32>
+  graph.write %2, %c : tensor<1x5x5xf32>, memref<1x5x5xf32>
+  return
+}
