@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "runtime/object/encodings.h"
 #include "runtime/object/loops.h"
 
 #include <inttypes.h>
@@ -158,13 +159,15 @@ static bool disassemble(const CodeObject *object, const ObjectKernel *kernel, Li
   uint64_t end = kernel->code_address + kernel->code_bytes;
   for (uint64_t address = kernel->code_address; ok && address + 4 <= end;) {
     char text[512];
-    uint8_t *code = object->image + address;
-    size_t bytes = LLVMDisasmInstruction(context, code, end - address, address, text, sizeof text);
-    if (bytes == 0) {
-      uint32_t word = 0;
-      bytes = sizeof word;
-      memcpy(&word, code, sizeof word);
-      (void)snprintf(text, sizeof text, ".long 0x%08" PRIx32, word);
+    uint32_t words[ENCODING_MAX_WORDS] = {0};
+    memcpy(words, object->image + address, (size_t)min64((int64_t)(end - address), sizeof words));
+    size_t bytes = encoding_crashes_llvm(object->chip, words)
+                       ? 0
+                       : LLVMDisasmInstruction(context, (uint8_t *)words, sizeof words, address,
+                                               text, sizeof text);
+    if (bytes == 0 || bytes > end - address) {
+      bytes = sizeof words[0];
+      (void)snprintf(text, sizeof text, ".long 0x%08" PRIx32, words[0]);
     }
     ok = append(listing, address, bytes, text);
     address += bytes;

@@ -1,0 +1,204 @@
+# Forms that plain C does not reach, each against the value that its ISA manual defines.
+# RUN: env PYTHONPATH=%S/Inputs %python %s
+
+import numpy as np
+from emulator import Snippet, bits, halves, run_tests, wave_size
+
+OLD = 0xAAAA5555
+
+
+def check(chip, cases, **directives):
+    """A case is instructions, the values of v1 to v3, and what they leave in v4, which starts as OLD."""
+    body = ""
+    for index, (text, sources, _) in enumerate(cases):
+        for register, value in zip((4, 1, 2, 3), (OLD, *sources), strict=False):
+            body += f"v_mov_b32 v{register}, {bits(value)};"
+        restore = "s_mov_b64 exec" if wave_size(chip) == 64 else "s_mov_b32 exec_lo"
+        body += f"{text}; WAIT; {restore}, -1; v_mov_b32 v{8 + index}, v4;"
+    results = Snippet(chip, body, 7 + len(cases), **directives).run()[7:]
+    for (text, _, expected), result in zip(cases, results, strict=True):
+        np.testing.assert_array_equal(result, bits(expected), f"{chip}: {text}")
+
+
+def scalar(text, expected):
+    return f"s_mov_b32 s20, 0x80000006; s_mov_b32 s21, 3; {text}; v_mov_b32 v4, s20", (), expected
+
+
+def condition(text, expected):
+    return scalar(f"{text}; s_cselect_b32 s20, 1, 0", expected)
+
+
+def test_scalar():
+    check("gfx942", [
+        condition("s_add_i32 s20, s20, s20", 1),
+        condition("s_add_u32 s20, s20, s21", 0),
+        condition("s_sub_u32 s20, s21, s20", 1),
+        condition("s_lshl1_add_u32 s20, s20, 0", 1),
+        condition("s_lshl_b32 s20, 2, 31", 0),
+        condition("s_cmpk_lt_i32 s21, 0xffff", 0),
+        condition("s_cmpk_lt_u32 s21, 0xffff", 1),
+        condition("s_bitcmp1_b64 s[20:21], 33", 1),
+        condition("s_min_i32 s20, s20, s21", 1),
+        scalar("s_addk_i32 s20, 0xfff9", 0x7FFFFFFF),
+        scalar("s_mulk_i32 s21, 0xfffe; s_mov_b32 s20, s21", -6),
+        scalar("s_bfe_i32 s20, s20, 0x20001", -1),
+        scalar("s_bfe_u64 s[20:21], s[20:21], 0x3001f", 7),
+        scalar("s_bfm_b32 s20, 3, 4", 0x70),
+        scalar("s_bitset0_b32 s20, 31", 6),
+        scalar("s_absdiff_i32 s20, s21, 10", 7),
+        scalar("s_flbit_i32 s20, -4", 30),
+        scalar("s_cmp_eq_u32 0, 1; s_cmov_b32 s20, 1", 0x80000006),
+        scalar("s_mov_b64 s[22:23], 0xffffff00; s_mov_b32 s20, s23", 0),
+        scalar("s_mov_b64 s[22:23], -2; s_mov_b32 s20, s23", -1),
+        scalar("s_getreg_b32 s20, hwreg(HW_REG_MODE, 4, 4)", 15),
+        scalar("s_getpc_b64 s[22:23]; s_add_u32 s22, s22, 16; s_addc_u32 s23, s23, 0;"
+               "s_setpc_b64 s[22:23]; s_mov_b32 s20, 0", 0x80000006),
+    ])  # fmt: skip
+
+
+def test_sdwa_and_halves_on_gfx9():
+    def sdwa(fields):
+        return f"v_add_u32_sdwa v4, sext(v1), v2 {fields} src0_sel:BYTE_1 src1_sel:WORD_1", (
+            0xFE00,
+            0x10000,
+        )
+
+    check("gfx90a", [
+        (*sdwa("dst_sel:DWORD"), -1),
+        (*sdwa("dst_sel:BYTE_1 dst_unused:UNUSED_PAD"), 0xFF00),
+        (*sdwa("dst_sel:BYTE_1 dst_unused:UNUSED_SEXT"), 0xFFFFFF00),
+        (*sdwa("dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE"), 0xAAAAFF55),
+        ("v_cvt_f32_f16_sdwa v4, -v1 src0_sel:WORD_1", [halves(1, 3)], -3.0),
+        ("v_add_f16 v4, 1.0, v1", [halves(2, 9)], halves(3, 0)),
+        ("v_fma_f16 v4, v1, v1, v1", [halves(2, 9)], 0xAAAA4600),
+        ("v_fma_f16 v4, v1, v1, v1 op_sel:[1,0,0,1]", [halves(2, 9)], 0x4D005555),
+        ("v_fma_mixhi_f16 v4, v1, -v2, 1.0 op_sel:[1,0,0] op_sel_hi:[1,0,0]", [halves(2, 9), 2.0], 0xCC405555),
+        ("v_pk_add_f16 v4, v1, v2 op_sel:[1,0] op_sel_hi:[0,1] neg_hi:[0,1]", [halves(1, 2), halves(8, 16)], halves(10, -15)),
+        ("v_pk_add_f16 v4, v1, 1.0", [halves(1, 2)], halves(2, 2)),
+        ("v_pk_add_f16 v1, v1, v1 op_sel:[1,1] op_sel_hi:[0,0]; v_mov_b32 v4, v1", [halves(1, 2)], halves(4, 2)),
+        ("v_pk_mov_b32 v[4:5], v[2:3], v[2:3] op_sel:[1,0]; v_sub_u32 v4, v4, v5", [0, 2, 9], 7),
+        ("v_swap_b32 v4, v1; v_xor_b32 v4, v4, v1", [0xFFFF], 0xAAAAAAAA),
+        ("v_perm_b32 v4, v1, v2, v3", [0x11223344, 0x8000, 0x0D0C0805], 0xFF00FF33),
+        ("v_dot2_f32_f16 v4, v1, v2, v3 neg_hi:[1,0,0]", [halves(2, 3), halves(5, 7), 0.5], -10.5),
+        ("v_dot4c_i32_i8 v4, v1, v2", [0xFF020304, 0x7F010101], OLD - 118),
+        ("v_dot4_u32_u8 v4, v1, v1, v2 clamp", [0xFF, -1], -1),
+        ("v_dot2_i32_i16 v4, v1, v2, 1", [0xFFFF0002, 0x00030004], 6),
+        ("v_dot8_i32_i4 v4, v1, v2, 0", [0xF0000002, 0x30000004], 5),
+        ("v_cvt_pkrtz_f16_f32 v4, v1, v2", [1e9, 2047.9], halves(65504, 2047)),
+        ("v_cvt_i32_f32 v4, v1", [-1e20], -(2**31)),
+        ("v_cvt_u32_f32 v4, v1", [np.nan], 0),
+        ("v_add_f32 v4, v1, v1 clamp", [np.nan], 0),
+        ("v_max_f32 v4, v1, v2", [-0.0, 0.0], 0),
+        ("v_med3_f32 v4, v1, v2, v3", [5.0, -1.0, 2.0], 2.0),
+        ("v_exp_f32 v4, v1", [-130.0], 0),
+        ("v_log_f32 v4, v1", [8.0], 3.0),
+        ("v_rsq_f32 v4, v1", [4.0], 0.5),
+        ("v_sin_f32 v4, v1", [0.25], 1.0),
+        ("v_fract_f32 v4, v1", [-1e-10], 1 - 2**-24),
+        ("v_frexp_exp_i32_f32 v4, v1", [12.0], 4),
+        ("v_mac_f32 v3, v1, v2; v_mov_b32 v4, v3", [1 + 2**-12, 1 + 2**-12, -1.0], 2**-11),
+    ])  # fmt: skip
+
+
+def test_gfx950():
+    check("gfx950", [
+        ("v_bitop3_b32 v4, v1, v2, v3 bitop3:0x6c", [0xF0, 0xCC, 0xAA], 0x6C),
+        ("v_cvt_pk_bf16_f32 v4, v1, v2", [1 + 1 / 256, 1 + 3 / 256], 0x3F823F80),
+        ("v_cvt_f32_bf16_sdwa v4, v1 src0_sel:WORD_1", [3.0], 3.0),
+        ("v_dot2_f32_bf16 v4, v1, v1, 1.0", [0x40404000], 14.0),
+        ("v_ashr_pk_i8_i32 v4, v1, v2, 1", [1000, -4], 0xAAAAFE7F),
+    ])  # fmt: skip
+
+
+def test_rdna():
+    shared = [
+        ("v_dual_mov_b32 v4, v1 :: v_dual_mov_b32 v1, v4; v_xor_b32 v4, v4, v1", [0xFFFF], 0xAAAAAAAA),
+        ("v_mov_b32 v4, 1.0; v_dual_fmac_f32 v4, v1, v2 :: v_dual_mov_b32 v1, 0", [2.0, 3.0], 7.0),
+        ("s_mov_b32 vcc_lo, 1; v_dual_cndmask_b32 v4, v1, v2 :: v_dual_mov_b32 v3, 0", [5, 6], 5 + (np.arange(32) == 0)),
+        ("v_cmpx_gt_u32 3, v0; v_mov_b32 v4, 0", [], OLD * (np.arange(32) >= 3)),
+        ("v_dot4_i32_iu8 v4, v1, v1, 0 neg_lo:[1,0,0]", [0xFF], -255),
+        ("v_dot2_f32_bf16 v4, v1, v1, 1.0", [0x40404000], 14.0),
+        ("v_maxmin_i32 v4, v1, v2, v3", [-5, 9, 4], 4),
+    ]  # fmt: skip
+    check("gfx1100", [
+        *shared,
+        ("v_add_f16 v4.h, v1.l, v1.h", [halves(2, 9)], 0x49805555),
+        ("v_fma_f16 v4.l, v1.h, -v1.l, 1.0", [halves(2, 9)], 0xAAAACC40),
+        ("s_mov_b32 s20, -1; v_cndmask_b16 v4.h, v1.l, v1.h, s20", [0x12345678], 0x12345555),
+        ("v_swap_b16 v4.l, v4.h", [], 0x5555AAAA),
+        ("ds_store_b32 v99, v1; ds_load_i8_d16_hi v4, v99", [0x80], 0xFF805555),
+        ("ds_store_b16_d16_hi v99, v1; ds_load_u16_d16 v4, v99", [0x12345678], 0xAAAA1234),
+    ])  # fmt: skip
+    check("gfx1201", [
+        *shared,
+        # The encoding of v_mov_b16 v4.h, v1.h, which a disassembler may print as v132 and v129.
+        (".long 0x7f083981", [0x12345678], 0x12345555),
+        scalar("s_cvt_f32_i32 s20, s21; s_fmaak_f32 s20, s20, s20, 0x40400000", 12.0),
+        scalar("s_mov_b32 s21, 0x42003c00; s_cvt_hi_f32_f16 s20, s21", 3.0),
+        scalar("v_s_rcp_f32 s20, 4.0", 0.25),
+        condition("s_cmp_lt_f32 s20, 0", 1),
+    ])  # fmt: skip
+
+
+def test_modes():
+    tiny = 2.0**-127
+    check("gfx1100", [
+        ("v_mul_f32 v4, v1, 4.0", [tiny], 0),
+        ("v_mul_f32 v4, v1, 0.5", [-2 * tiny], -0.0),
+        ("v_cvt_f32_f16 v4, v1.l", [1], 0),
+        ("v_add_f32 v4, v1, v1 mul:4", [1.5], 12.0),
+        ("v_add_f32 v4, v1, v1 div:2", [1.5], 1.5),
+        ("s_denorm_mode 15; v_mul_f32 v4, v1, 4.0", [tiny], 4 * tiny),
+        ("v_cvt_f32_f16 v4, v1.l", [1], 2.0**-24),
+    ], float_denorm_mode_32=0, float_denorm_mode_16_64=0, ieee_mode=0)  # fmt: skip
+
+
+def dpp(control, expected):
+    return f"v_mov_b32_dpp v4, v0 {control}", (), expected
+
+
+def test_cross_lane_in_wave64():
+    lane = np.arange(64)
+    column, row = lane % 16, lane // 16
+    swap = "v_mov_b32 v4, v0; v_add_u32 v1, 64, v0; v_permlane{}_swap_b32 v4, v1"
+    check("gfx950", [
+        dpp("quad_perm:[1,0,3,3]", lane - lane % 4 + np.tile([1, 0, 3, 3], 16)),
+        dpp("row_shl:3", np.where(column < 13, lane + 3, OLD)),
+        dpp("row_shr:1 bound_ctrl:1", np.where(column > 0, lane - 1, 0)),
+        dpp("row_ror:2", 16 * row + (column - 2) % 16),
+        dpp("row_mirror bank_mask:1", np.where(column < 4, 16 * row + 15 - column, OLD)),
+        dpp("row_half_mirror", lane - lane % 8 + 7 - lane % 8),
+        dpp("wave_shr:1", np.where(lane > 0, lane - 1, OLD)),
+        dpp("wave_rol:1", (lane + 1) % 64),
+        dpp("row_bcast:15 row_mask:0xa", np.where(row % 2, 16 * row - 1, OLD)),
+        dpp("row_bcast:31 row_mask:0xc", np.where(row > 1, 31, OLD)),
+        dpp("row_newbcast:5", 16 * row + 5),
+        ("s_mov_b64 exec, 6; v_add_u32_dpp v4, v0, v1 row_shr:1", [10], np.where(lane == 2, 11, OLD)),
+        (swap.format(32), (), np.where(lane < 32, lane, lane + 32)),
+        (swap.format(16) + "; v_mov_b32 v4, v1", (), np.where(row % 2, lane + 64, lane + 16)),
+        ("ds_swizzle_b32 v4, v0 offset:swizzle(SWAP,4)", (), lane ^ 4),
+        ("ds_swizzle_b32 v4, v0 offset:swizzle(BROADCAST,8,3)", (), lane - lane % 8 + 3),
+        ("ds_swizzle_b32 v4, v0 offset:swizzle(QUAD_PERM,3,2,1,0)", (), lane ^ 3),
+        ("ds_bpermute_b32 v4, v99, v0 offset:8", (), (lane + 2) % 64),
+        ("ds_permute_b32 v4, v99, v0 offset:8", (), (lane - 2) % 64),
+        ("v_readlane_b32 s20, v99, 40; v_writelane_b32 v4, s20, 7", (), np.where(lane == 7, 160, OLD)),
+        ("s_mov_b64 exec, 24; v_readfirstlane_b32 s20, v0; s_mov_b64 exec, -1; v_mov_b32 v4, s20", (), 3),
+        ("v_mbcnt_lo_u32_b32 v4, -1, 0; v_mbcnt_hi_u32_b32 v4, -1, v4", (), lane),
+    ])  # fmt: skip
+
+
+def test_cross_lane_in_wave32():
+    lane = np.arange(32)
+    reverse = "s_mov_b32 s20, 0x89abcdef; v_permlane{}16_b32 v4, v0, s20, 0x01234567"
+    check("gfx1201", [
+        dpp("row_xmask:5", lane ^ 5),
+        dpp("row_share:2", lane - lane % 16 + 2),
+        dpp("dpp8:[7,6,5,4,3,2,1,0]", lane ^ 7),
+        ("s_mov_b32 exec_lo, 2; v_mov_b32_dpp v4, v99 row_shl:1 fi:1", (), np.where(lane == 1, 8, OLD)),
+        (reverse.format(""), (), lane ^ 15),
+        (reverse.format("x"), (), lane ^ 31),
+        ("v_permlanex16_var_b32 v4, v0, v1", [1], 17 - lane // 16 * 16),
+    ])  # fmt: skip
+
+
+run_tests(globals())
