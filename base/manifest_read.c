@@ -87,6 +87,30 @@ static bool read_size(json_t *json, const char *key, GabbroSize *size, GabbroErr
   return ok || fail_in(error, "'%s'", key);
 }
 
+static bool get_sizes(const json_t *object, const char *key, int limit, GabbroSize *sizes,
+                      int *out_count, GabbroError *error) {
+  json_t *array;
+  bool ok = get_array(object, key, limit, &array, out_count, error);
+  for (int i = 0; ok && i < *out_count; i++)
+    ok = read_size(json_array_get(array, i), key, &sizes[i], error);
+  return ok;
+}
+
+static bool get_ints(const json_t *object, const char *key, int limit, int *integers,
+                     int *out_count, GabbroError *error) {
+  json_t *array;
+  bool ok = get_array(object, key, limit, &array, out_count, error);
+  for (int i = 0; ok && i < *out_count; i++)
+    ok = read_int(json_array_get(array, i), key, &integers[i], error);
+  return ok;
+}
+
+static bool get_bool(const json_t *object, const char *key, bool *out, GabbroError *error) {
+  const json_t *value = json_object_get(object, key);
+  *out = json_is_true(value);
+  return json_is_boolean(value) || expected(value, key, "true or false", error);
+}
+
 static bool read_prefill(const json_t *json, double *out, GabbroError *error) {
   static const struct {
     const char *name;
@@ -105,11 +129,8 @@ static bool read_prefill(const json_t *json, double *out, GabbroError *error) {
 static bool read_buffer(json_t *json, GabbroArgument *buffer, GabbroError *error) {
   static const char *const keys[] = {"name",  "role",      "type",    "shape",
                                      "bytes", "alignment", "prefill", NULL};
-  json_t *shape;
   bool ok = check_keys(json, keys, error) &&
-            get_array(json, "shape", GABBRO_MAX_RANK, &shape, &buffer->rank, error);
-  for (int i = 0; ok && i < buffer->rank; i++)
-    ok = read_size(json_array_get(shape, i), "shape", &buffer->shape[i], error);
+            get_sizes(json, "shape", GABBRO_MAX_RANK, buffer->shape, &buffer->rank, error);
   if (ok && has_key(json, "alignment"))
     ok = get_int(json, "alignment", &buffer->alignment, error);
   if (ok && (buffer->has_prefill = has_key(json, "prefill")))
@@ -141,23 +162,55 @@ static bool read_argument(json_t *json, GabbroArgument *argument, GabbroError *e
   return fail(error, "unknown role '%s'", role);
 }
 
+static bool read_tensor_map(json_t *json, GabbroTensorMap *map, GabbroError *error) {
+  static const char *const keys[] = {"argument", "extents",       "stride_bytes",
+                                     "box",      "swizzle_bytes", NULL};
+  const int limit = GABBRO_MAX_TENSOR_MAP_RANK;
+  int stride_count, box_rank;
+  if (!check_keys(json, keys, error) || !get_int(json, "argument", &map->argument, error) ||
+      !get_sizes(json, "extents", limit, map->extents, &map->rank, error) ||
+      !get_sizes(json, "stride_bytes", limit - 1, map->stride_bytes + 1, &stride_count, error) ||
+      !get_ints(json, "box", limit, map->box, &box_rank, error))
+    return false;
+  if (box_rank != map->rank || stride_count != map->rank - 1)
+    return fail(error, "'box' must be as long as 'extents', and 'stride_bytes' one shorter");
+  return !has_key(json, "swizzle_bytes") ||
+         get_int(json, "swizzle_bytes", &map->swizzle_bytes, error);
+}
+
+static bool read_tensor_maps(const json_t *json, GabbroLaunch *launch, GabbroError *error) {
+  json_t *maps;
+  if (!get_array(json, "tensor_maps", GABBRO_MAX_TENSOR_MAPS, &maps, &launch->tensor_map_count,
+                 error))
+    return false;
+  for (int i = 0; i < launch->tensor_map_count; i++)
+    if (!read_tensor_map(json_array_get(maps, i), &launch->tensor_maps[i], error))
+      return fail_in(error, "tensor_maps[%d]", i);
+  return true;
+}
+
 static bool read_launch(json_t *json, const GabbroPlan *plan, GabbroLaunch *launch,
                         GabbroError *error) {
-  static const char *const keys[] = {"kernel",    "grid", "block", "dynamic_lds_bytes",
-                                     "arguments", NULL};
+  static const char *const keys[] = {"kernel",  "grid",         "block",     "dynamic_lds_bytes",
+                                     "cluster", "starts_early", "arguments", "tensor_maps",
+                                     NULL};
   bool ok = check_keys(json, keys, error) && get_string(json, "kernel", &launch->kernel, error) &&
             read_size(json_object_get(json, "grid"), "grid", &launch->grid, error) &&
             get_int(json, "block", &launch->block, error);
   if (ok && has_key(json, "dynamic_lds_bytes"))
     ok = get_int(json, "dynamic_lds_bytes", &launch->dynamic_lds_bytes, error);
-  json_t *own = NULL;
+  if (ok && has_key(json, "cluster"))
+    ok = get_int(json, "cluster", &launch->cluster, error);
+  if (ok && has_key(json, "starts_early"))
+    ok = get_bool(json, "starts_early", &launch->starts_early, error);
   launch->argument_count = gabbro_plan_argument_count(plan);
-  if (ok && has_key(json, "arguments"))
-    ok = get_array(json, "arguments", GABBRO_MAX_ARGUMENTS, &own, &launch->argument_count, error);
-  for (int i = 0; ok && i < launch->argument_count; i++) {
+  for (int i = 0; i < launch->argument_count; i++)
     launch->arguments[i] = i;
-    ok = !own || read_int(json_array_get(own, i), "arguments", &launch->arguments[i], error);
-  }
+  if (ok && has_key(json, "arguments"))
+    ok = get_ints(json, "arguments", GABBRO_MAX_ARGUMENTS, launch->arguments,
+                  &launch->argument_count, error);
+  if (ok && has_key(json, "tensor_maps"))
+    ok = read_tensor_maps(json, launch, error);
   return ok;
 }
 

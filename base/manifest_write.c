@@ -34,6 +34,20 @@ static json_t *size_json(const GabbroSize *size) {
   return json_pack("{sI so}", "factor", (json_int_t)size->factor, "terms", terms);
 }
 
+static json_t *sizes_json(const GabbroSize *sizes, int count) {
+  json_t *json = json_array();
+  for (int i = 0; i < count; i++)
+    json = with_item(json, size_json(&sizes[i]));
+  return json;
+}
+
+static json_t *integers_json(const int *integers, int count) {
+  json_t *json = json_array();
+  for (int i = 0; i < count; i++)
+    json = with_item(json, json_integer(integers[i]));
+  return json;
+}
+
 static json_t *prefill_json(const GabbroArgument *argument) {
   double value = argument->prefill;
   if (!gabbro_type_is_float(argument->type))
@@ -51,10 +65,7 @@ static json_t *argument_json(const GabbroArgument *argument) {
     json = with_key(json, "minimum", json_integer(argument->minimum));
     return with_key(json, "maximum", json_integer(argument->maximum));
   }
-  json_t *shape = json_array();
-  for (int i = 0; i < argument->rank; i++)
-    shape = with_item(shape, size_json(&argument->shape[i]));
-  json = with_key(json, "shape", shape);
+  json = with_key(json, "shape", sizes_json(argument->shape, argument->rank));
   int64_t bytes = gabbro_argument_bytes(argument, NULL);
   if (bytes >= 0)
     json = with_key(json, "bytes", json_integer(bytes));
@@ -70,17 +81,35 @@ static bool takes_every_argument(const GabbroPlan *plan, const GabbroLaunch *lau
   return launch->argument_count == gabbro_plan_argument_count(plan);
 }
 
+static json_t *tensor_maps_json(const GabbroLaunch *launch) {
+  json_t *maps = json_array();
+  for (int i = 0; i < launch->tensor_map_count; i++) {
+    const GabbroTensorMap *map = &launch->tensor_maps[i];
+    json_t *json = json_pack("{si so so so}", "argument", map->argument, "extents",
+                             sizes_json(map->extents, map->rank), "stride_bytes",
+                             sizes_json(map->stride_bytes + 1, map->rank - 1), "box",
+                             integers_json(map->box, map->rank));
+    if (map->swizzle_bytes > 0)
+      json = with_key(json, "swizzle_bytes", json_integer(map->swizzle_bytes));
+    maps = with_item(maps, json);
+  }
+  return maps;
+}
+
 static json_t *launch_json(const GabbroPlan *plan, const GabbroLaunch *launch) {
   json_t *json = json_pack("{ss so si}", "kernel", launch->kernel, "grid", size_json(&launch->grid),
                            "block", launch->block);
   if (launch->dynamic_lds_bytes > 0)
     json = with_key(json, "dynamic_lds_bytes", json_integer(launch->dynamic_lds_bytes));
-  if (takes_every_argument(plan, launch))
-    return json;
-  json_t *arguments = json_array();
-  for (int i = 0; i < launch->argument_count; i++)
-    arguments = with_item(arguments, json_integer(launch->arguments[i]));
-  return with_key(json, "arguments", arguments);
+  if (launch->cluster > 1)
+    json = with_key(json, "cluster", json_integer(launch->cluster));
+  if (launch->starts_early)
+    json = with_key(json, "starts_early", json_true());
+  if (!takes_every_argument(plan, launch))
+    json = with_key(json, "arguments", integers_json(launch->arguments, launch->argument_count));
+  if (launch->tensor_map_count > 0)
+    json = with_key(json, "tensor_maps", tensor_maps_json(launch));
+  return json;
 }
 
 static json_t *plan_json(const GabbroPlan *plan) {

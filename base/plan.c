@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/target_id.h"
+#include "base/tensor_map.h"
 #include "base/util.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@
 
 struct GabbroPlan {
   char *arch, *config;
+  int capability; // Of an NVIDIA target, else 0.
   int argument_count, launch_count;
   GabbroArgument arguments[GABBRO_MAX_ARGUMENTS];
   GabbroLaunch *launches;
@@ -80,6 +82,7 @@ bool plan_create(const char *arch, const char *config, GabbroPlan **out_plan, Ga
     gabbro_plan_destroy(plan);
     return fail(error, "out of memory");
   }
+  plan->capability = target_id_capability(&target);
   *out_plan = plan;
   return true;
 }
@@ -180,6 +183,44 @@ static bool check_shape(const GabbroPlan *plan, const GabbroArgument *argument,
   return gabbro_argument_bytes(argument, maxima) > 0 || fail(error, "its size overflows 64 bits");
 }
 
+static bool check_tensor_map(const GabbroPlan *plan, const GabbroTensorMap *map,
+                             const GabbroValue *maxima, GabbroError *error) {
+  const GabbroArgument *buffer = gabbro_plan_argument(plan, map->argument);
+  if (!buffer || buffer->role == GABBRO_ROLE_SCALAR)
+    return fail(error, "argument %d is not a buffer", map->argument);
+  if (map->rank < 1 || map->rank > GABBRO_MAX_TENSOR_MAP_RANK)
+    return fail(error, "rank %d is not from 1 to %d", map->rank, GABBRO_MAX_TENSOR_MAP_RANK);
+  for (int i = 0; i < map->rank; i++)
+    if (!check_size(plan, &map->extents[i], error) ||
+        (i > 0 && !check_size(plan, &map->stride_bytes[i], error)))
+      return fail_in(error, "dimension %d", i);
+  TensorMapSizes sizes;
+  return tensor_map_check_form(map, buffer->type, error) &&
+         tensor_map_sizes(map, buffer, maxima, &sizes, error);
+}
+
+// What came with NVIDIA's Hopper.
+static bool check_hopper_features(const GabbroPlan *plan, const GabbroLaunch *launch,
+                                  const GabbroValue *maxima, GabbroError *error) {
+  if (launch->cluster < 0 || launch->cluster > PLAN_MAX_CLUSTER)
+    return fail(error, "cluster %d is not from 1 to %d", launch->cluster, PLAN_MAX_CLUSTER);
+  if (launch->tensor_map_count < 0 || launch->tensor_map_count > GABBRO_MAX_TENSOR_MAPS)
+    return fail(error, "a launch has at most %d tensor maps", GABBRO_MAX_TENSOR_MAPS);
+  const char *feature = launch->tensor_map_count > 0 ? "a tensor map"
+                        : launch->cluster > 1        ? "a cluster"
+                        : launch->starts_early       ? "an early start"
+                                                     : NULL;
+  if (feature && plan->capability < 90)
+    return fail(error, "%s needs sm_90 or later, not %s", feature, plan->arch);
+  if (launch->cluster > 1 && launch->grid.factor % launch->cluster != 0)
+    return fail(error, "the grid's factor %" PRId64 " is not a multiple of the cluster, %d",
+                launch->grid.factor, launch->cluster);
+  for (int i = 0; i < launch->tensor_map_count; i++)
+    if (!check_tensor_map(plan, &launch->tensor_maps[i], maxima, error))
+      return fail_in(error, "tensor map %d", i);
+  return true;
+}
+
 static bool check_launch(const GabbroPlan *plan, const GabbroLaunch *launch,
                          const GabbroValue *maxima, GabbroError *error) {
   if (launch->block < 1 || launch->block > PLAN_MAX_BLOCK)
@@ -197,7 +238,7 @@ static bool check_launch(const GabbroPlan *plan, const GabbroLaunch *launch,
   for (int i = 0; i < launch->argument_count; i++)
     if (!gabbro_plan_argument(plan, launch->arguments[i]))
       return fail(error, "the plan has no argument %d", launch->arguments[i]);
-  return true;
+  return check_hopper_features(plan, launch, maxima, error);
 }
 
 bool plan_add_launch(GabbroPlan *plan, const GabbroLaunch *launch, GabbroError *error) {
@@ -223,6 +264,10 @@ bool plan_add_launch(GabbroPlan *plan, const GabbroLaunch *launch, GabbroError *
   if (!(launches[plan->launch_count].kernel = strdup(launch->kernel)))
     return fail(error, "out of memory");
   plan->launch_count++;
+  for (int i = 0; i < launch->tensor_map_count; i++) {
+    GabbroArgument *buffer = &plan->arguments[launch->tensor_maps[i].argument];
+    buffer->alignment = max_int(buffer->alignment, TENSOR_MAP_ALIGNMENT);
+  }
   return true;
 }
 

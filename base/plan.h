@@ -5,13 +5,15 @@
 #include "gabbro/plan.h"
 
 enum { PLAN_MAX_LAUNCHES = 1024, PLAN_MAX_BLOCK = 1024, PLAN_MAX_ALIGNMENT = 256 };
+enum { PLAN_MAX_CLUSTER = 8 }; // The most that every GPU with clusters allows.
 
 // A plan with no argument and no launch. Every function here copies the strings that it is given,
 // and refuses what would make the plan inconsistent.
 bool plan_create(const char *arch, const char *config, GabbroPlan **out_plan, GabbroError *error);
 // A buffer's alignment is raised to the size of its element.
 bool plan_add_argument(GabbroPlan *plan, const GabbroArgument *argument, GabbroError *error);
-// The launches come after all the arguments.
+// The launches come after all the arguments. A buffer with a tensor map gets the alignment that
+// the map needs.
 bool plan_add_launch(GabbroPlan *plan, const GabbroLaunch *launch, GabbroError *error);
 bool plan_copy(const GabbroPlan *plan, GabbroPlan **out_plan, GabbroError *error);
 

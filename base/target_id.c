@@ -4,6 +4,7 @@
 #include "base/util.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *skip_triple(const char *text) {
@@ -35,12 +36,29 @@ static bool parse_feature(const char *text, int length, TargetId *id, GabbroErro
   return true;
 }
 
+static const char nvidia_prefix[] = "sm_";
+
+static bool is_nvidia(const TargetId *id) {
+  return strncmp(id->chip, nvidia_prefix, strlen(nvidia_prefix)) == 0;
+}
+
+static bool check_nvidia(const TargetId *id, const char *features, GabbroError *error) {
+  const char *number = id->chip + strlen(nvidia_prefix);
+  size_t digits = strspn(number, "0123456789");
+  const char *suffix = number + digits;
+  if (digits < 2 || digits > 3 || *number == '0' || (*suffix && strcmp(suffix, "a") != 0))
+    return fail(error, "expected an NVIDIA chip such as sm_80 or sm_90a");
+  return !*features || fail(error, "an NVIDIA chip takes no features");
+}
+
 static bool parse_id(const char *text, TargetId *id, GabbroError *error) {
   size_t length = strcspn(text, ":");
   if (length == 0 || length >= sizeof id->chip ||
       strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-") != length)
-    return fail(error, "expected a chip such as gfx942 or gfx90a:sramecc+:xnack-");
+    return fail(error, "expected a chip such as gfx942, gfx90a:sramecc+:xnack- or sm_90a");
   memcpy(id->chip, text, length);
+  if (is_nvidia(id))
+    return check_nvidia(id, text + length, error);
   for (text += length; *text == ':'; text += length) {
     length = strcspn(++text, ":");
     if (!parse_feature(text, (int)min64((int64_t)length, TARGET_ID_SIZE), id, error))
@@ -65,7 +83,14 @@ void target_id_format(const TargetId *id, char *out, size_t size) {
   snprintf(out, size, "%s%s%s", id->chip, sramecc[id->sramecc + 1], xnack[id->xnack + 1]);
 }
 
+int target_id_capability(const TargetId *id) {
+  return is_nvidia(id) ? (int)strtol(id->chip + strlen(nvidia_prefix), NULL, 10) : 0;
+}
+
 bool target_id_runs_on(const TargetId *code, const TargetId *device) {
+  int needed = target_id_capability(code), present = target_id_capability(device);
+  if (needed > 0)
+    return strchr(code->chip, 'a') ? present == needed : present >= needed;
   return strcmp(code->chip, device->chip) == 0 &&
          (code->sramecc == 0 || code->sramecc == device->sramecc) &&
          (code->xnack == 0 || code->xnack == device->xnack);

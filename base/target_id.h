@@ -1,4 +1,4 @@
-// target_id.h: AMD target ids, such as "gfx942" or "gfx90a:sramecc+:xnack-".
+// target_id.h: target ids, such as "gfx942", "gfx90a:sramecc+:xnack-" or "sm_90a".
 //
 // This is the syntax only: the compiler's table says which chips exist and which features they
 // have.
@@ -23,8 +23,11 @@ bool target_id_parse(const char *text, TargetId *out, GabbroError *error);
 // Without a prefix, and with the features in their canonical order.
 void target_id_format(const TargetId *id, char *out, size_t size);
 
+// An NVIDIA chip's compute capability, such as 90 for "sm_90a"; 0 for an AMD chip.
+int target_id_capability(const TargetId *id);
+
 // Whether code built for `code` loads on `device`: the chip is the same, and so is each feature
-// that the code sets.
+// that the code sets. NVIDIA code also loads on later chips, unless its chip ends in "a".
 bool target_id_runs_on(const TargetId *code, const TargetId *device);
 
 #endif

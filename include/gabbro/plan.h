@@ -55,6 +55,18 @@ typedef struct GabbroArgument {
   int64_t minimum, maximum; // The values that a scalar may take.
 } GabbroArgument;
 
+// What the tensor memory accelerator of an NVIDIA GPU is told about a buffer. The runtime encodes
+// it at each launch. Dimensions are listed from the contiguous one, which has no stride of its own.
+enum { GABBRO_MAX_TENSOR_MAPS = 8, GABBRO_MAX_TENSOR_MAP_RANK = 5 };
+typedef struct GabbroTensorMap {
+  int argument; // The buffer, which also gives the element type.
+  int rank;
+  GabbroSize extents[GABBRO_MAX_TENSOR_MAP_RANK];      // In elements.
+  GabbroSize stride_bytes[GABBRO_MAX_TENSOR_MAP_RANK]; // The first is unused.
+  int box[GABBRO_MAX_TENSOR_MAP_RANK];                 // What one copy moves, in elements.
+  int swizzle_bytes;                                   // 0, 32, 64 or 128.
+} GabbroTensorMap;
+
 typedef struct GabbroLaunch {
   const char *kernel;
   GabbroSize grid; // Workgroups, in one dimension.
@@ -62,6 +74,11 @@ typedef struct GabbroLaunch {
   int dynamic_lds_bytes;
   int argument_count;                  // The kernel's parameters,
   int arguments[GABBRO_MAX_ARGUMENTS]; // as indices into the plan's arguments.
+  int cluster;                         // Consecutive workgroups that run together; 0 or 1 for none.
+  // The kernel itself waits for the work before it on the stream, so it may be started early.
+  bool starts_early;
+  int tensor_map_count; // Further parameters, passed by value after those above.
+  GabbroTensorMap tensor_maps[GABBRO_MAX_TENSOR_MAPS];
 } GabbroLaunch;
 
 typedef struct GabbroPlan GabbroPlan;
