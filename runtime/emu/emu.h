@@ -20,9 +20,6 @@ bool emu_memory_free(EmuMemory *memory, void *pointer, GabbroError *error);
 // Whether the whole range lies inside one allocation.
 bool emu_memory_contains(EmuMemory *memory, const void *pointer, size_t bytes);
 
-// Whether the emulator runs code for this chip ("gfx942").
-bool emu_runs_chip(const char *chip);
-
 // A decoded code object. It keeps its own copy of the bytes.
 typedef struct EmuProgram EmuProgram;
 bool emu_program_load(const void *code, size_t size, EmuProgram **out_program, GabbroError *error);

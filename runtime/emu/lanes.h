@@ -67,7 +67,9 @@ INLINE uint32_t reverse_bits(uint32_t x) {
 }
 
 // Bit searches give all ones if they find nothing.
-INLINE uint32_t first_one_from_bottom(uint64_t x) { return x ? __builtin_ctzll(x) : UINT32_MAX; }
+INLINE uint32_t first_one_from_bottom(uint64_t x) {
+  return x ? (uint32_t)__builtin_ctzll(x) : UINT32_MAX;
+}
 INLINE uint32_t first_one_from_top(uint64_t x, int bits) {
   return x ? (uint32_t)(__builtin_clzll(x) - (64 - bits)) : UINT32_MAX;
 }

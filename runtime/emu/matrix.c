@@ -90,7 +90,7 @@ INLINE void unpack_input(const Wave *wave, const MatrixInstruction *matrix, int 
         unpack(op->input, index, matrix->is_signed[side], vgpr(wave, operand->index + r) + lane,
                next);
   if (flushes(wave, op, MODE_F32_KEEPS_INPUTS))
-    flush_below(op->input == ELEMENT_F16 ? 0x1p-14F : 0x1p-126F, to, op->depth * op->size);
+    flush_below(op->input == ELEMENT_F16 ? 0x1p-14F : 0x1p-126F, to, (int)(next - to));
 }
 
 // Where CHUNK elements of a row of C or D are.

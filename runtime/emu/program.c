@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-bool emu_runs_chip(const char *chip) { return chip_find(chip) != NULL; }
-
 static bool read_descriptor(Kernel *kernel, GabbroError *error) {
   const ChipFamily *family = kernel->chip->family;
   const KernelDescriptor *descriptor = &kernel->info->descriptor;

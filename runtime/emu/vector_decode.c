@@ -229,7 +229,7 @@ static void split_packed(Decoder *decoder, const Form *form, VectorStep steps[2]
     for (int i = 0; i < source_count(form->op); i++) {
       Operand *source = &steps[half].sources[i];
       select_half(decoder, source, modifiers.select[half] >> i & 1);
-      source->flip ^= (modifiers.negate[half] >> i & 1) << (source->bits - 1);
+      source->flip ^= (modifiers.negate[half] >> i & 1) << (source->bits == 16 ? 15 : 31);
     }
   }
 }

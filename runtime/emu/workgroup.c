@@ -121,7 +121,9 @@ static void set_thread_ids(const Workgroup *group, Wave *wave) {
   int axes = min_int(3, 1 + (int)bit_field(wave->kernel->info->descriptor.rsrc2, 11, 2));
   uint32_t first = (uint32_t)wave->index * wave->lanes;
   int count = (int)min64(wave->lanes, group->threads - first);
+  uint64_t active = 0;
   for (int lane = 0; lane < count; lane++) {
+    active |= UINT64_C(1) << lane;
     uint32_t rest = first + (uint32_t)lane;
     for (int axis = 0; axis < axes; rest /= block[axis++]) {
       if (axis > 0 && wave->family->packs_thread_ids)
@@ -130,7 +132,7 @@ static void set_thread_ids(const Workgroup *group, Wave *wave) {
         vgpr(wave, axis)[lane] = rest % block[axis];
     }
   }
-  write_sgprs(wave, SGPR_EXEC, 2, UINT64_MAX >> (64 - count));
+  write_sgprs(wave, SGPR_EXEC, 2, active);
 }
 
 // Firmware that preloads arguments skips the header that would load them.

@@ -1,4 +1,3 @@
-find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)
 add_library(gabbro_object STATIC encodings.c listing.c loops.c metadata.c object.c)
 target_link_libraries(gabbro_object PUBLIC gabbro_base PRIVATE llvm Threads::Threads
                                     ${MSGPACK_LIBRARY})

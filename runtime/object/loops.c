@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { NONE = -1 };
@@ -55,8 +56,10 @@ static void search(Graph *graph) {
       continue;
     nodes[node].next_edge_in[edge] = nodes[next].first_edge_in;
     nodes[next].first_edge_in = 2 * node + edge;
-    if (nodes[next].edges_tried == 0)
+    if (nodes[next].edges_tried == 0) {
+      assert(depth < graph->listing->count);
       graph->stack[depth++] = next;
+    }
   }
 }
 

@@ -39,6 +39,20 @@ def test_scalar():
         condition("s_cmpk_lt_u32 s21, 0xffff", 1),
         condition("s_bitcmp1_b64 s[20:21], 33", 1),
         condition("s_min_i32 s20, s20, s21", 1),
+        condition("s_cmp_gt_i32 s21, s20", 1),
+        condition("s_bitcmp0_b32 s20, 0", 1),
+        scalar("s_nand_b32 s20, s20, s21", ~2),
+        scalar("s_nor_b32 s20, s20, s21", 0x7FFFFFF8),
+        scalar("s_xnor_b32 s20, s20, s21", 0x7FFFFFFA),
+        scalar("s_mov_b64 exec, 7; s_andn1_saveexec_b64 s[22:23], 1; s_lshl4_add_u32 s20, s22, exec_lo;"
+               "s_mov_b64 exec, -1", 0x76),
+        scalar("s_mov_b64 exec, 1; s_orn1_saveexec_b64 s[22:23], 7; s_mov_b32 s20, exec_lo; s_mov_b64 exec, -1", ~6),
+        scalar("s_lshl2_add_u32 s20, s21, 1", 13),
+        scalar("s_bitset1_b32 s20, 3; s_bitset1_b64 s[20:21], 34; s_bitset0_b64 s[20:21], 32; s_add_u32 s20, s20, s21", 0x80000014),
+        scalar("s_bcnt0_i32_b64 s20, s[20:21]", 59),
+        scalar("s_bfm_b64 s[20:21], 4, 30; s_add_u32 s20, s20, s21", 0xC0000003),
+        scalar("s_pack_lh_b32_b16 s20, s21, s20", 0x80000003),
+        scalar("s_pack_hh_b32_b16 s20, s20, s21", 0x8000),
         scalar("s_addk_i32 s20, 0xfff9", 0x7FFFFFFF),
         scalar("s_mulk_i32 s21, 0xfffe; s_mov_b32 s20, s21", -6),
         scalar("s_bfe_i32 s20, s20, 0x20001", -1),
@@ -100,12 +114,51 @@ def test_sdwa_and_halves_on_gfx9():
     ])  # fmt: skip
 
 
+def test_rare_operations():
+    check("gfx1201", [
+        ("v_xnor_b32 v4, v1, v2", [12, 10], ~6),
+        ("v_bfm_b32 v4, v1, v2", [3, 4], 0x70),
+        ("v_alignbyte_b32 v4, v1, v2, 1", [0x11, 0x22334455], 0x11223344),
+        ("v_sad_u32 v4, v1, v2, v3", [3, 10, 100], 107),
+        ("v_subrev_nc_u32 v4, v1, v2 clamp", [5, 3], 0),
+        ("v_mul_hi_u32_u24 v4, v1, v1", [-1], 0xFFFF),
+        ("v_mul_hi_i32_i24 v4, v1, v2", [0x800000, 0x400000], -(2**13)),
+        ("v_min3_i32 v4, v1, v2, v3", [1, 2, -3], -3),
+        ("v_minmax_i32 v4, v1, v2, v3", [-5, 9, -7], -5),
+        ("v_minmax_u32 v4, v1, v2, v3", [-5, 9, 7], 9),
+        ("v_maxmin_u32 v4, v1, v2, v3", [-5, 9, 20], 20),
+        ("v_cvt_pk_i16_i32 v4, v1, v2", [99999, -2], 0xFFFE7FFF),
+        ("v_cvt_pk_u16_u32 v4, v1, v2", [-1, 2], 0x2FFFF),
+        ("v_dot4_i32_iu8 v4, v1, v1, v2 neg_lo:[1,0,0] clamp", [0xFF, -(2**31)], -(2**31)),
+        ("v_subrev_f32 v4, v1, v2", [1.0, 4.0], 3.0),
+        ("v_mul_dx9_zero_f32 v4, 0, v1", [np.inf], 0),
+        ("v_min3_num_f32 v4, v1, v2, v3", [np.nan, 2.0, 3.0], 2.0),
+        ("v_minmax_num_f32 v4, v1, v2, v3", [5.0, 9.0, 2.0], 5.0),
+        ("v_maxmin_num_f32 v4, v1, v2, v3", [5.0, 9.0, 7.0], 7.0),
+        ("v_minimum_f32 v4, v1, v2", [1.0, np.nan], np.nan),
+        ("v_minimum3_f32 v4, v1, v2, v3", [1.0, 0.0, -0.0], -0.0),
+        ("v_minimummaximum_f32 v4, v1, v2, v3", [5.0, 9.0, 2.0], 5.0),
+        ("v_maximumminimum_f32 v4, v1, v2, v3", [5.0, 9.0, 7.0], 7.0),
+        ("v_cos_f32 v4, 0.5", [], -1.0),
+        ("v_frexp_mant_f32 v4, v1", [12.0], 0.75),
+        ("v_cvt_floor_i32_f32 v4, -0.5", [], -1),
+        ("v_fract_f16 v4, v1", [halves(-1e-6, 0)], 0xAAAA3BFF),
+        ("v_cvt_i16_f16 v4, v1", [halves(-60000, 0)], 0xAAAA8000),
+        ("v_cvt_u16_f16 v4, v1", [halves(60000, 0)], 0xAAAAEA60),
+        ("v_dot2_bf16_bf16 v4, v1, v1, v2", [0x40404000, 0x3F80], 0xAAAA4160),
+        ("v_ldexp_f64 v[4:5], 1.0, 3; v_cvt_f32_f64 v4, v[4:5]", [], 8.0),
+        scalar("s_pack_hl_b32_b16 s20, s20, s21", 0x38000),
+        scalar("v_mov_b32 v1, 0xfe; global_store_b32 v99, v1, s[6:7]; s_load_i8 s20, s[6:7], 0; WAIT", -2),
+    ])  # fmt: skip
+
+
 def test_gfx950():
     check("gfx950", [
         ("v_bitop3_b32 v4, v1, v2, v3 bitop3:0x6c", [0xF0, 0xCC, 0xAA], 0x6C),
         ("v_cvt_pk_bf16_f32 v4, v1, v2", [1 + 1 / 256, 1 + 3 / 256], 0x3F823F80),
         ("v_cvt_f32_bf16_sdwa v4, v1 src0_sel:WORD_1", [3.0], 3.0),
         ("v_dot2_f32_bf16 v4, v1, v1, 1.0", [0x40404000], 14.0),
+        ("v_ashr_pk_u8_i32 v4, v1, v2, 1", [1000, -4], 0xAAAA00FF),
         ("v_ashr_pk_i8_i32 v4, v1, v2, 1", [1000, -4], 0xAAAAFE7F),
     ])  # fmt: skip
 
@@ -140,12 +193,42 @@ def test_rdna():
     ])  # fmt: skip
 
 
+def test_what_each_atomic_leaves():
+    def atomic(name, old, data, expected):
+        if name.endswith("64"):  # The values are high words.
+            steps = f"v_mov_b32 v3, v2; v_mov_b32 v2, 0; v_mov_b32 v5, v1; v_mov_b32 v4, 0; v_lshlrev_b32 v1, 3, v0; ds_write_b64 v1, v[4:5]; ds_{name} v1, v[2:3]; ds_read_b32 v4, v1 offset:4"
+        else:
+            steps = f"ds_write_b32 v99, v1; ds_{name} v99, v2; ds_read_b32 v4, v99"
+        return steps, (old, data), expected
+
+    check("gfx90a", [
+        atomic("wrxchg_rtn_b32 v3,", 1, 2, 2),
+        atomic("sub_u32", 1, 2, -1),
+        atomic("and_b32", 12, 10, 8),
+        atomic("or_b32", 12, 10, 14),
+        atomic("xor_b32", 12, 10, 6),
+        atomic("inc_u32", 5, 5, 0),
+        atomic("dec_u32", 0, 5, 5),
+        atomic("min_u32", 5, -1, 5),
+        atomic("max_i32", 5, -1, 5),
+        atomic("min_i64", 5, -1, -1),
+        atomic("max_i64", 5, -1, 5),
+        atomic("min_f32", -1.0, -2.0, -2.0),
+        atomic("max_f32", -2.0, -1.0, -1.0),
+        atomic("add_f64", 0x3FF00000, 0x3FF00000, 0x40000000),
+        atomic("add_f32", 0, 1, 1),
+        # In global memory this chip flushes that subnormal.
+        ("global_atomic_add_f32 v99, v1, s[6:7]; global_load_dword v4, v99, s[6:7]", [1], 0),
+    ])  # fmt: skip
+
+
 def test_modes():
     tiny = 2.0**-127
     check("gfx1100", [
         ("v_mul_f32 v4, v1, 4.0", [tiny], 0),
         ("v_mul_f32 v4, v1, 0.5", [-2 * tiny], -0.0),
         ("v_cvt_f32_f16 v4, v1.l", [1], 0),
+        ("v_add_f64 v[4:5], v[1:2], v[1:2]", [1, 0], 0),
         ("v_add_f32 v4, v1, v1 mul:4", [1.5], 12.0),
         ("v_add_f32 v4, v1, v1 div:2", [1.5], 1.5),
         ("s_denorm_mode 15; v_mul_f32 v4, v1, 4.0", [tiny], 4 * tiny),
@@ -169,6 +252,8 @@ def test_cross_lane_in_wave64():
         dpp("row_mirror bank_mask:1", np.where(column < 4, 16 * row + 15 - column, OLD)),
         dpp("row_half_mirror", lane - lane % 8 + 7 - lane % 8),
         dpp("wave_shr:1", np.where(lane > 0, lane - 1, OLD)),
+        dpp("wave_shl:1", np.where(lane < 63, lane + 1, OLD)),
+        dpp("wave_ror:1", (lane - 1) % 64),
         dpp("wave_rol:1", (lane + 1) % 64),
         dpp("row_bcast:15 row_mask:0xa", np.where(row % 2, 16 * row - 1, OLD)),
         dpp("row_bcast:31 row_mask:0xc", np.where(row > 1, 31, OLD)),

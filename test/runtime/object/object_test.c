@@ -143,7 +143,7 @@ static void a_corrupt_file_is_listed_or_refused(void **state) {
   (void)state;
   File file = load(6);
   int refused = 0;
-  for (uint64_t trial = 0; trial < 2000; trial++) {
+  for (uint64_t trial = 0; trial < 2000 && file.size > 0; trial++) {
     uint64_t draw = random_at(1, trial);
     uint8_t *byte = &file.bytes[(draw >> 8) % file.size], saved = *byte;
     *byte = (uint8_t)draw;
