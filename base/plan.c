@@ -62,6 +62,11 @@ int64_t gabbro_argument_bytes(const GabbroArgument *argument, const GabbroValue 
   return bytes;
 }
 
+int plan_parameter_bytes(const GabbroArgument *argument) {
+  return argument->role == GABBRO_ROLE_SCALAR ? gabbro_type_bits(argument->type) / 8
+                                              : (int)sizeof(void *);
+}
+
 bool plan_check_scalars(const GabbroPlan *plan, const GabbroValue *values, GabbroError *error) {
   for (int i = 0; i < plan->argument_count; i++) {
     const GabbroArgument *argument = &plan->arguments[i];

@@ -20,6 +20,9 @@ bool plan_copy(const GabbroPlan *plan, GabbroPlan **out_plan, GabbroError *error
 // The name in a manifest, such as "inout"; NULL for a value that is not a role.
 const char *plan_role_name(GabbroRole role);
 
+// The size of the kernel parameter that takes it: an address, or the scalar itself.
+int plan_parameter_bytes(const GabbroArgument *argument);
+
 // Checks that each scalar in `values` is in its range. Then no size of the plan overflows.
 bool plan_check_scalars(const GabbroPlan *plan, const GabbroValue *values, GabbroError *error);
 

@@ -17,11 +17,33 @@ typedef struct {
   int index; // In the plan.
   const GabbroLaunch *launch;
   uint32_t grid;
-  void *arguments; // Packed as the code object lays them out.
+  const GabbroValue *values; // One for each argument of the plan.
+  void *arguments;           // Packed as an AMD code object lays them out.
   size_t argument_bytes;
   void *stream;
   const EmulatedRun *emulated; // May be NULL, and is on any device but the emulator.
 } Dispatch;
+
+enum { STOPWATCH_START, STOPWATCH_STOP, STOPWATCH_EVENTS };
+
+// The driver's handles, each NULL until it is made.
+typedef struct {
+  void *stream, *events[STOPWATCH_EVENTS];
+  void *graph; // Ready to launch.
+} Stopwatch;
+
+// What timer.c needs of a GPU.
+typedef struct {
+  bool capture_is_optional; // Without a graph, the launches are made one by one.
+  // The events, and a stream that does not wait for the default one. Destroy it on failure too.
+  bool (*create)(Stopwatch *watch, GabbroError *error);
+  void (*destroy)(Stopwatch *watch);
+  bool (*record)(const Stopwatch *watch, int event, GabbroError *error);
+  bool (*read)(const Stopwatch *watch, float *out_milliseconds, GabbroError *error); // Waits.
+  bool (*begin_capture)(const Stopwatch *watch, GabbroError *error);
+  bool (*end_capture)(Stopwatch *watch, bool keep, GabbroError *error); // Sets `graph` if `keep`.
+  bool (*replay)(const Stopwatch *watch, GabbroError *error);
+} Timing;
 
 typedef struct Backend Backend;
 
@@ -35,6 +57,7 @@ struct GabbroDevice {
 // The functions marked optional may be NULL.
 struct Backend {
   const char *name;
+  bool takes_ptx; // Else AMD code objects.
   // At least one, or the reason that there is none.
   bool (*count)(int *out_count, GabbroError *error);
   // Fills all but the id.
@@ -42,9 +65,10 @@ struct Backend {
   bool (*open)(GabbroDevice *device, GabbroError *error); // Optional.
   void (*close)(GabbroDevice *device);                    // Optional.
 
-  // Optional. Makes a device the calling thread's current one, and tells which was. Everything
-  // below is called with its device current.
-  bool (*select)(int index, int *out_previous, GabbroError *error);
+  // Optional. The first makes a device the calling thread's current one, and the second undoes
+  // that. Everything below but check_range() is called between them.
+  bool (*enter)(const GabbroDevice *device, int *out_previous, GabbroError *error);
+  bool (*leave)(const GabbroDevice *device, int previous, GabbroError *error);
 
   bool (*allocate)(GabbroDevice *device, size_t bytes, void **out_pointer, GabbroError *error);
   bool (*free)(GabbroDevice *device, void *pointer, GabbroError *error);
@@ -55,14 +79,16 @@ struct Backend {
   // Optional, where nothing is queued. Waits for the default stream, or for all of them.
   bool (*synchronize)(bool all_streams, GabbroError *error);
 
-  // `code` and `plan` outlive the program.
-  bool (*load)(const void *code, size_t size, const GabbroPlan *plan, void **out_program,
-               GabbroError *error);
+  // `code`, which has a zero byte after it, and `plan` outlive the program.
+  bool (*load)(GabbroDevice *device, const void *code, size_t size, const GabbroPlan *plan,
+               void **out_program, GabbroError *error);
   void (*unload)(void *program);
   bool (*launch)(GabbroDevice *device, void *program, const Dispatch *dispatch, GabbroError *error);
+
+  const Timing *timing; // Optional.
 };
 
-extern const Backend hip_backend, emu_backend;
+extern const Backend cuda_backend, hip_backend, emu_backend;
 
 // Work on a device goes between these two, which leave the thread's current device as it was.
 // device_leave() returns `ok`, unless it fails itself; an error names the device.

@@ -9,7 +9,7 @@
 #include <string.h>
 
 // In order of preference.
-static const Backend *const backends[] = {&hip_backend, &emu_backend};
+static const Backend *const backends[] = {&cuda_backend, &hip_backend, &emu_backend};
 
 struct GabbroDeviceList {
   GabbroDeviceInfo *devices;
@@ -46,17 +46,23 @@ static bool list_backend(const Backend *backend, GabbroDeviceList *list, GabbroE
   return true;
 }
 
-bool gabbro_device_list_create(GabbroDeviceList **out_list, GabbroError *error) {
+// With a target, only of the back ends that take its kind of code: starting a driver is slow.
+static bool create_list(const TargetId *target, GabbroDeviceList **out_list, GabbroError *error) {
   GabbroDeviceList *list = calloc(1, sizeof *list);
   if (!list)
     return fail(error, "out of memory");
   for (int i = 0; i < COUNT_OF(backends); i++)
-    if (!list_backend(backends[i], list, error)) {
+    if ((!target || backends[i]->takes_ptx == (target_id_capability(target) > 0)) &&
+        !list_backend(backends[i], list, error)) {
       gabbro_device_list_destroy(list);
       return false;
     }
   *out_list = list;
   return true;
+}
+
+bool gabbro_device_list_create(GabbroDeviceList **out_list, GabbroError *error) {
+  return create_list(NULL, out_list, error);
 }
 
 int gabbro_device_list_count(const GabbroDeviceList *list) { return list->count; }
@@ -90,7 +96,8 @@ static bool parse_id(const char *id, GabbroDevice *device) {
 
 static bool open_device(const char *id, GabbroDevice *device, GabbroError *error) {
   if (!id || !parse_id(id, device))
-    return fail(error, "unknown device '%.100s'; a device is emu, hip or hip:N", id ? id : "");
+    return fail(error, "unknown device '%.100s'; a device is emu, hip[:N] or cuda[:N]",
+                id ? id : "");
   const Backend *backend = device->backend;
   int count;
   if (!backend->count(&count, error))
@@ -118,23 +125,28 @@ bool device_check_arch(const GabbroDeviceInfo *info, const char *arch, GabbroErr
   TargetId code, device;
   if (!target_id_parse(arch, &code, error))
     return false;
-  if (strcmp(info->id, emu_backend.name) == 0 ||
-      (target_id_parse(info->arch, &device, NULL) && target_id_runs_on(&code, &device)))
+  if (strcmp(info->id, emu_backend.name) == 0)
+    return target_id_capability(&code) == 0 ||
+           fail(error, "the emulator runs no PTX: code for %s needs an NVIDIA GPU", arch);
+  if (target_id_parse(info->arch, &device, NULL) && target_id_runs_on(&code, &device))
     return true;
   return fail(error, "%s (%s) is a %s and cannot run code for %s", info->id, info->name, info->arch,
               arch);
 }
 
 bool gabbro_device_open_for(const char *arch, GabbroDevice **out_device, GabbroError *error) {
+  TargetId target;
   GabbroDeviceList *list;
-  if (!gabbro_device_list_create(&list, error))
+  if (!target_id_parse(arch, &target, error) || !create_list(&target, &list, error))
     return false;
   int i = 0;
-  GabbroError refusal = {""};
+  GabbroError refusal = list->absences[0];
   while (i < list->count && !device_check_arch(&list->devices[i], arch, &refusal))
     i++;
-  bool ok = i < list->count ? gabbro_device_open(list->devices[i].id, out_device, error)
-                            : fail(error, "%s", refusal.message);
+  bool ok = i < list->count
+                ? gabbro_device_open(list->devices[i].id, out_device, error)
+                : fail(error, "no attached GPU runs %s, and the emulator runs no PTX: %s", arch,
+                       refusal.message);
   gabbro_device_list_destroy(list);
   return ok;
 }
@@ -151,12 +163,12 @@ void gabbro_device_close(GabbroDevice *device) {
 
 bool device_enter(const GabbroDevice *device, int *out_previous, GabbroError *error) {
   *out_previous = device->index;
-  return !device->backend->select || device->backend->select(device->index, out_previous, error) ||
+  return !device->backend->enter || device->backend->enter(device, out_previous, error) ||
          fail_in(error, "%s", device->info.id);
 }
 
 bool device_leave(const GabbroDevice *device, int previous, bool ok, GabbroError *error) {
-  if (previous != device->index && !device->backend->select(previous, &previous, ok ? error : NULL))
+  if (device->backend->leave && !device->backend->leave(device, previous, ok ? error : NULL))
     ok = false;
   return ok || fail_in(error, "%s", device->info.id);
 }

@@ -59,9 +59,9 @@ static bool fill_memory(const Fill *fill, void *stream, GabbroError *error) {
   return true;
 }
 
-static bool load(const void *code, size_t size, const GabbroPlan *plan, void **out_program,
-                 GabbroError *error) {
-  (void)plan;
+static bool load(GabbroDevice *device, const void *code, size_t size, const GabbroPlan *plan,
+                 void **out_program, GabbroError *error) {
+  (void)device, (void)plan;
   EmuProgram *program;
   if (!emu_program_load(code, size, &program, error))
     return false;

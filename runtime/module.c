@@ -1,11 +1,15 @@
 // Checking a code object against its plan and its device, and launching it.
+#include "runtime/module.h"
+
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/plan.h"
 #include "base/target_id.h"
 #include "runtime/backend.h"
 #include "runtime/object/object.h"
+#include "runtime/ptx.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,17 +24,13 @@ typedef struct {
 struct GabbroModule {
   GabbroDevice *device;
   GabbroPlan *plan;
-  Packing *packings; // One for each launch.
+  Packing *packings; // One for each launch; NULL for PTX, which the driver packs for.
   void *code;
   void *program;
 };
 
 static bool is_scalar(const GabbroArgument *argument) {
   return argument->role == GABBRO_ROLE_SCALAR;
-}
-
-static size_t packed_bytes(const GabbroArgument *argument) {
-  return is_scalar(argument) ? number_bytes(argument->type) : sizeof(void *);
 }
 
 static bool check_block(const GabbroLaunch *launch, const ObjectKernel *kernel,
@@ -56,9 +56,11 @@ static bool find_packing(const GabbroPlan *plan, const GabbroLaunch *launch,
     const GabbroArgument *argument = gabbro_plan_argument(plan, launch->arguments[i]);
     const ObjectArgument *parameter = &kernel->arguments[i];
     const char *kind = is_scalar(argument) ? "by_value" : "global_buffer";
-    if (strcmp(parameter->kind, kind) != 0 || parameter->size != packed_bytes(argument))
-      return fail(error, "the plan passes '%s' as %s of %zu bytes but the kernel takes %s of %u",
-                  argument->name, kind, packed_bytes(argument), parameter->kind, parameter->size);
+    if (strcmp(parameter->kind, kind) != 0 ||
+        parameter->size != (uint32_t)plan_parameter_bytes(argument))
+      return fail(error, "the plan passes '%s' as %s of %d bytes but the kernel takes %s of %u",
+                  argument->name, kind, plan_parameter_bytes(argument), parameter->kind,
+                  parameter->size);
     if (packing->bytes > MAX_ARGUMENT_BYTES || parameter->offset + parameter->size > packing->bytes)
       return fail(error, "its arguments do not fit in %d bytes", MAX_ARGUMENT_BYTES);
     packing->offsets[i] = (uint16_t)parameter->offset;
@@ -87,29 +89,47 @@ static bool check_object(GabbroModule *module, const CodeObject *object, GabbroE
   return device_check_arch(&module->device->info, object->target_id, error);
 }
 
-static bool load_program(GabbroModule *module, size_t size, int version, GabbroError *error) {
+static bool load_program(GabbroModule *module, const void *code, size_t size, const char *what,
+                         GabbroError *error) {
+  if (!(module->code = calloc(size + 1, 1)))
+    return fail(error, "out of memory");
+  memcpy(module->code, code, size);
   GabbroDevice *device = module->device;
   int previous;
   if (!device_enter(device, &previous, error))
     return false;
-  bool ok = device->backend->load(module->code, size, module->plan, &module->program, error) ||
-            fail_in(error, "cannot load a version %d code object", version);
+  bool ok =
+      device->backend->load(device, module->code, size, module->plan, &module->program, error) ||
+      fail_in(error, "cannot load %s", what);
   return device_leave(device, previous, ok, error);
 }
 
-static bool load(GabbroModule *module, const void *code, size_t size, GabbroError *error) {
+static bool load_object(GabbroModule *module, const void *code, size_t size, GabbroError *error) {
+  if (ptx_is_text(code, size))
+    return fail(error, "the plan is for %s but the code object is PTX",
+                gabbro_plan_arch(module->plan));
   CodeObject *object;
   if (!object_read(code, size, &object, error))
     return false;
+  char what[64];
+  snprintf(what, sizeof what, "a version %d code object", object->version);
   module->packings = calloc(gabbro_plan_launch_count(module->plan), sizeof *module->packings);
-  module->code = malloc(size);
-  bool ok = (module->packings && module->code) || fail(error, "out of memory");
-  if (ok)
-    memcpy(module->code, code, size);
-  ok = ok && check_object(module, object, error) &&
-       load_program(module, size, object->version, error);
+  bool ok = (module->packings || fail(error, "out of memory")) &&
+            check_object(module, object, error) && load_program(module, code, size, what, error);
   object_destroy(object);
   return ok;
+}
+
+static bool load(GabbroModule *module, const void *code, size_t size, GabbroError *error) {
+  const char *arch = gabbro_plan_arch(module->plan);
+  TargetId planned;
+  if (!target_id_parse(arch, &planned, error))
+    return false;
+  if (target_id_capability(&planned) == 0)
+    return load_object(module, code, size, error);
+  return ptx_check_plan(code, size, module->plan, error) &&
+         device_check_arch(&module->device->info, arch, error) &&
+         load_program(module, code, size, "the PTX", error);
 }
 
 bool gabbro_module_load(GabbroDevice *device, const void *code, size_t size, const GabbroPlan *plan,
@@ -174,43 +194,64 @@ static bool write_prefills(GabbroModule *module, const GabbroValue *values, void
   return true;
 }
 
-static bool queue_launches(GabbroModule *module, const GabbroValue *values, Dispatch dispatch,
-                           GabbroError *error) {
+// The host is little-endian, as the devices are, so a narrow scalar is the start of its value.
+static void pack_arguments(const GabbroModule *module, Dispatch *dispatch) {
+  const Packing *packing = &module->packings[dispatch->index];
+  dispatch->argument_bytes = packing->bytes;
+  for (int i = 0; i < dispatch->launch->argument_count; i++) {
+    int index = dispatch->launch->arguments[i];
+    memcpy((char *)dispatch->arguments + packing->offsets[i], &dispatch->values[index],
+           plan_parameter_bytes(gabbro_plan_argument(module->plan, index)));
+  }
+}
+
+static bool queue(GabbroModule *module, Dispatch dispatch, GabbroError *error) {
+  if (!write_prefills(module, dispatch.values, dispatch.stream, error))
+    return false;
   for (int i = 0; (dispatch.launch = gabbro_plan_launch(module->plan, i)); i++) {
-    // The host is little-endian, as the devices are, so a narrow scalar is the start of its value.
     _Alignas(16) char packed[MAX_ARGUMENT_BYTES] = {0};
-    for (int j = 0; j < dispatch.launch->argument_count; j++) {
-      int index = dispatch.launch->arguments[j];
-      memcpy(packed + module->packings[i].offsets[j], &values[index],
-             packed_bytes(gabbro_plan_argument(module->plan, index)));
-    }
     dispatch.index = i;
-    dispatch.grid = (uint32_t)gabbro_size_value(&dispatch.launch->grid, values);
+    dispatch.grid = (uint32_t)gabbro_size_value(&dispatch.launch->grid, dispatch.values);
     dispatch.arguments = packed;
-    dispatch.argument_bytes = module->packings[i].bytes;
+    if (module->packings)
+      pack_arguments(module, &dispatch);
     if (!module->device->backend->launch(module->device, module->program, &dispatch, error))
       return false;
   }
   return true;
 }
 
-static bool run_plan(GabbroModule *module, const GabbroValue *values, int value_count, void *stream,
-                     const EmulatedRun *emulated, GabbroError *error) {
+GabbroDevice *module_device(const GabbroModule *module) { return module->device; }
+
+// For a plan without arguments, whose caller may pass NULL.
+static const GabbroValue no_values[GABBRO_MAX_ARGUMENTS];
+
+bool module_check_values(GabbroModule *module, const GabbroValue *values, int value_count,
+                         GabbroError *error) {
   int expected = gabbro_plan_argument_count(module->plan), given = values ? value_count : 0;
-  static const GabbroValue none[GABBRO_MAX_ARGUMENTS];
-  values = values ? values : none;
   if (given != expected)
     return fail(error, "the plan has %d arguments but %d were given", expected, given);
+  values = values ? values : no_values;
+  return plan_check_scalars(module->plan, values, error) &&
+         (check_buffers(module, values, error) || fail_in(error, "%s", module->device->info.id));
+}
+
+bool module_queue(GabbroModule *module, const GabbroValue *values, void *stream,
+                  GabbroError *error) {
+  return queue(module, (Dispatch){.values = values, .stream = stream}, error);
+}
+
+static bool run_plan(GabbroModule *module, const GabbroValue *values, int value_count, void *stream,
+                     const EmulatedRun *emulated, GabbroError *error) {
   if (stream && device_is_emulated(module->device))
     return fail(error, "the emulator has no streams: pass NULL");
   int previous;
-  if (!plan_check_scalars(module->plan, values, error) ||
+  if (!module_check_values(module, values, value_count, error) ||
       !device_enter(module->device, &previous, error))
     return false;
-  bool ok =
-      check_buffers(module, values, error) && write_prefills(module, values, stream, error) &&
-      queue_launches(module, values, (Dispatch){.stream = stream, .emulated = emulated}, error);
-  return device_leave(module->device, previous, ok, error);
+  Dispatch dispatch = {
+      .values = values ? values : no_values, .stream = stream, .emulated = emulated};
+  return device_leave(module->device, previous, queue(module, dispatch, error), error);
 }
 
 bool gabbro_module_launch(GabbroModule *module, const GabbroValue *values, int value_count,

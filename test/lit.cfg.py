@@ -1,6 +1,7 @@
 """lit's configuration. docs/building.md lists the features and substitutions."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,13 +18,16 @@ config.excludes = ["Inputs", "lit.cfg.py", "lit.site.cfg.py", "__pycache__"]
 
 build = Path(config.build_dir)
 llvm = Path(config.llvm_dir)
-programs = [build / "bin", build / "test/bin", llvm / "bin", os.environ["PATH"]]
+cuda = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
+programs = [build / "bin", build / "test/bin", llvm / "bin", os.environ["PATH"], cuda / "bin"]
 config.environment["PATH"] = os.pathsep.join(map(str, programs))
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["PYTHONPATH"] = str(Path(config.source_dir) / "test/Inputs")
 # An attached GPU must not change which device a test gets, even if the test unsets the library.
 config.environment["GABBRO_HIP_LIBRARY"] = "no-hip-in-tests.so"
 config.environment["HIP_VISIBLE_DEVICES"] = "-1"
+config.environment["GABBRO_CUDA_LIBRARY"] = "no-cuda-in-tests.so"
+config.environment["CUDA_VISIBLE_DEVICES"] = "-1"
 
 
 def has_numpy(python):
@@ -43,6 +47,8 @@ substitutions = {
     "%build_dir": config.build_dir,
     "%llvm_dir": config.llvm_dir,
     "%mock_rocm": str(build / "test/mock-rocm"),
+    "%mock_cuda": str(build / "test/mock-cuda/libcuda.so.1"),
+    "%cuda_dir": str(cuda),
     "%cc": f"{config.c_compiler} {config.sanitize_flags}",
 }
 
@@ -62,14 +68,31 @@ for feature, path in [
     ("mlir-runner", llvm / "bin/mlir-runner"),
     ("hip-system", "/usr/include/hip/hip_runtime_api.h"),
     ("opt-rocm", "/opt/rocm/lib"),
+    ("cuda-header", cuda / "include/cuda.h"),
+    ("cuda-stub", cuda / "lib64/stubs/libcuda.so"),
 ]:
     if os.path.exists(path):
         config.available_features.add(feature)
+
+if shutil.which("ptxas", path=config.environment["PATH"]):
+    config.available_features.add("ptxas")
+
+# A test gets a real GPU only by asking: it requires cuda-gpu, and puts %with_cuda before a command.
+gpu = os.environ.get("GABBRO_TEST_GPU")
+if gpu == "cuda":
+    config.available_features.add("cuda-gpu")
+    hidden = ["GABBRO_CUDA_LIBRARY", "CUDA_VISIBLE_DEVICES"]
+    restored = [shlex.quote(f"{name}={os.environ[name]}") for name in hidden if name in os.environ]
+    substitutions["%with_cuda"] = " ".join(["env", *(f"-u {name}" for name in hidden), *restored])
+elif gpu:
+    lit_config.fatal(f"GABBRO_TEST_GPU is '{gpu}', but its only value is cuda")
 
 if config.sanitize_flags:
     config.available_features.add("sanitizers")
     # abort_on_error keeps a report from passing for the failure that `not` expects.
     config.environment["ASAN_OPTIONS"] = "abort_on_error=1:allocator_may_return_null=1"
+    if gpu:  # The CUDA driver maps memory there.
+        config.environment["ASAN_OPTIONS"] += ":protect_shadow_gap=0"
     config.environment["UBSAN_OPTIONS"] = "abort_on_error=1:print_stacktrace=1"
 
 config.substitutions.extend(substitutions.items())

@@ -47,7 +47,8 @@ static bool run(const void *values, GabbroError *error) {
   if (!gabbro_device_list_create(&list, error))
     return false;
   const char *note;
-  for (int i = 0; (note = gabbro_device_list_note(list, i)); i++)
+  bool has_gpu = gabbro_device_list_count(list) > 1;
+  for (int i = 0; !has_gpu && (note = gabbro_device_list_note(list, i)); i++)
     fprintf(stderr, "note: %s\n", note);
   bool ok = true;
   if (flags->json)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "runtime/library.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -18,32 +19,22 @@ static HipApi api;
 static bool loaded;
 static GabbroError load_error;
 
-// Leaves the name of the first function that is missing in `missing`.
-static void *find(void *library, const char *name, const char **missing) {
-  void *function = dlsym(library, name);
-  if (!function && !*missing)
-    *missing = name;
-  return function;
-}
-
-static bool bind(void *library, const char *path, GabbroError *error) {
-  const char *missing = NULL;
-#define X(result, name, ...) api.name = find(library, #name, &missing);
+static bool try_path(const char *path, int flags, GabbroError *error) {
+  Library library;
+  if (!library_open(path, flags, &library, error))
+    return false;
+  Library optional = library;
+#define X(result, name, ...) api.name = library_require(&library, #name);
   HIP_FUNCTIONS(X)
 #undef X
-  api.hipGetDevicePropertiesR0600 = dlsym(library, "hipGetDevicePropertiesR0600");
+#define X(result, name, ...) api.name = library_require(&optional, #name);
+  HIP_GRAPH_FUNCTIONS(X)
+#undef X
+  api.has_graphs = library_check(&optional, NULL);
+  api.hipGetDevicePropertiesR0600 = library_require(&optional, "hipGetDevicePropertiesR0600");
   api.hipGetDeviceProperties =
-      api.hipGetDevicePropertiesR0600 ? NULL : find(library, "hipGetDeviceProperties", &missing);
-  return !missing || fail(error, "%s has no function %s", path, missing);
-}
-
-static bool try_path(const char *path, int flags, GabbroError *error) {
-  void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | flags);
-  if (!library) {
-    const char *reason = dlerror();
-    return fail(error, "%s", reason ? reason : "");
-  }
-  return bind(library, path, error);
+      api.hipGetDevicePropertiesR0600 ? NULL : library_require(&library, "hipGetDeviceProperties");
+  return library_check(&library, error);
 }
 
 // An empty folder stands for the dynamic loader's own search. Adds to `faults` what is wrong with a

@@ -12,9 +12,14 @@ typedef unsigned HipResult;
 typedef struct ihipModule_t *HipModule;
 typedef struct ihipModuleSymbol_t *HipFunction;
 typedef struct ihipStream_t *HipStream;
+typedef struct ihipEvent_t *HipEvent;
+typedef struct ihipGraph *HipGraph;
+typedef struct hipGraphNode *HipGraphNode;
+typedef struct hipGraphExec *HipGraphExec;
 
 enum { HIP_RESULT_SUCCESS = 0, HIP_RESULT_NO_DEVICE = 100 };
 enum { HIP_COPY_TO_DEVICE = 1, HIP_COPY_TO_HOST = 2 };
+enum { HIP_STREAM_NON_BLOCKING = 1, HIP_CAPTURE_THREAD_LOCAL = 1 };
 enum { HIP_EXTRA_BUFFER = 1, HIP_EXTRA_BUFFER_SIZE = 2, HIP_EXTRA_END = 3 };
 
 // X(result, name, parameters...). These are the same in ROCm 5, 6 and 7.
@@ -32,12 +37,27 @@ enum { HIP_EXTRA_BUFFER = 1, HIP_EXTRA_BUFFER_SIZE = 2, HIP_EXTRA_END = 3 };
   X(HipResult, hipMemsetD16Async, void *, unsigned short, size_t, HipStream)                       \
   X(HipResult, hipMemsetD32Async, void *, int, size_t, HipStream)                                  \
   X(HipResult, hipStreamSynchronize, HipStream)                                                    \
+  X(HipResult, hipStreamCreateWithFlags, HipStream *, unsigned)                                    \
+  X(HipResult, hipStreamDestroy, HipStream)                                                        \
+  X(HipResult, hipEventCreate, HipEvent *)                                                         \
+  X(HipResult, hipEventDestroy, HipEvent)                                                          \
+  X(HipResult, hipEventRecord, HipEvent, HipStream)                                                \
+  X(HipResult, hipEventElapsedTime, float *, HipEvent, HipEvent)                                   \
   X(HipResult, hipDeviceSynchronize, void)                                                         \
   X(HipResult, hipModuleLoadData, HipModule *, const void *)                                       \
   X(HipResult, hipModuleUnload, HipModule)                                                         \
   X(HipResult, hipModuleGetFunction, HipFunction *, HipModule, const char *)                       \
   X(HipResult, hipModuleLaunchKernel, HipFunction, unsigned, unsigned, unsigned, unsigned,         \
     unsigned, unsigned, unsigned, HipStream, void **, void **)
+
+// Only timing uses these, and it can do without them.
+#define HIP_GRAPH_FUNCTIONS(X)                                                                     \
+  X(HipResult, hipStreamBeginCapture, HipStream, unsigned)                                         \
+  X(HipResult, hipStreamEndCapture, HipStream, HipGraph *)                                         \
+  X(HipResult, hipGraphInstantiate, HipGraphExec *, HipGraph, HipGraphNode *, char *, size_t)      \
+  X(HipResult, hipGraphDestroy, HipGraph)                                                          \
+  X(HipResult, hipGraphLaunch, HipGraphExec, HipStream)                                            \
+  X(HipResult, hipGraphExecDestroy, HipGraphExec)
 // clang-format on
 
 // hipDeviceProp_t, with only the fields that Gabbro reads. ROCm 6 rearranged it, and serves the new
@@ -66,7 +86,9 @@ typedef struct {
 typedef struct {
 #define X(result, name, ...) result (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
   HIP_FUNCTIONS(X)
+  HIP_GRAPH_FUNCTIONS(X)
 #undef X
+  bool has_graphs;
   // One of these two is NULL.
   HipResult (*hipGetDeviceProperties)(HipProperties5 *, int);
   HipResult (*hipGetDevicePropertiesR0600)(HipProperties6 *, int);

@@ -70,9 +70,13 @@ static bool describe(int index, GabbroDeviceInfo *info, GabbroError *error) {
   return true;
 }
 
-static bool select_device(int index, int *out_previous, GabbroError *error) {
+static bool enter(const GabbroDevice *device, int *out_previous, GabbroError *error) {
   return CALL(hipGetDevice, (out_previous), error) &&
-         (*out_previous == index || CALL(hipSetDevice, (index), error));
+         (*out_previous == device->index || CALL(hipSetDevice, (device->index), error));
+}
+
+static bool leave(const GabbroDevice *device, int previous, GabbroError *error) {
+  return previous == device->index || CALL(hipSetDevice, (previous), error);
 }
 
 static bool allocate(GabbroDevice *device, size_t bytes, void **out_pointer, GabbroError *error) {
@@ -112,9 +116,9 @@ static void unload(void *opaque) {
   free(program);
 }
 
-static bool load(const void *code, size_t size, const GabbroPlan *plan, void **out_program,
-                 GabbroError *error) {
-  (void)size;
+static bool load(GabbroDevice *device, const void *code, size_t size, const GabbroPlan *plan,
+                 void **out_program, GabbroError *error) {
+  (void)device, (void)size;
   int launch_count = gabbro_plan_launch_count(plan);
   Program *program = calloc(1, sizeof *program + launch_count * sizeof(HipFunction));
   if (!program)
@@ -148,11 +152,71 @@ static bool launch(GabbroDevice *device, void *opaque, const Dispatch *dispatch,
          fail_in(error, "kernel '%s'", dispatch->launch->kernel);
 }
 
+static bool create_stopwatch(Stopwatch *watch, GabbroError *error) {
+  HipStream stream = NULL;
+  HipEvent start = NULL, stop = NULL;
+  bool ok = CALL(hipStreamCreateWithFlags, (&stream, HIP_STREAM_NON_BLOCKING), error) &&
+            CALL(hipEventCreate, (&start), error) && CALL(hipEventCreate, (&stop), error);
+  *watch = (Stopwatch){stream, {start, stop}};
+  return ok;
+}
+
+static void destroy_stopwatch(Stopwatch *watch) {
+  if (watch->graph)
+    CALL(hipGraphExecDestroy, (watch->graph), NULL);
+  for (int i = 0; i < STOPWATCH_EVENTS && watch->events[i]; i++)
+    CALL(hipEventDestroy, (watch->events[i]), NULL);
+  if (watch->stream)
+    CALL(hipStreamDestroy, (watch->stream), NULL);
+}
+
+static bool record(const Stopwatch *watch, int event, GabbroError *error) {
+  return CALL(hipEventRecord, (watch->events[event], watch->stream), error);
+}
+
+static bool read_stopwatch(const Stopwatch *watch, float *out_milliseconds, GabbroError *error) {
+  HipEvent start = watch->events[STOPWATCH_START], stop = watch->events[STOPWATCH_STOP];
+  return CALL(hipStreamSynchronize, (watch->stream), error) &&
+         CALL(hipEventElapsedTime, (out_milliseconds, start, stop), error);
+}
+
+static bool begin_capture(const Stopwatch *watch, GabbroError *error) {
+  return (hip()->has_graphs || fail(error, "this HIP has no graphs")) &&
+         CALL(hipStreamBeginCapture, (watch->stream, HIP_CAPTURE_THREAD_LOCAL), error);
+}
+
+static bool end_capture(Stopwatch *watch, bool keep, GabbroError *error) {
+  HipGraph graph;
+  if (!CALL(hipStreamEndCapture, (watch->stream, &graph), error))
+    return false;
+  HipGraphExec executable = NULL;
+  bool ok = !keep || CALL(hipGraphInstantiate, (&executable, graph, NULL, NULL, 0), error);
+  watch->graph = ok ? executable : NULL;
+  CALL(hipGraphDestroy, (graph), NULL);
+  return ok;
+}
+
+static bool replay(const Stopwatch *watch, GabbroError *error) {
+  return CALL(hipGraphLaunch, (watch->graph, watch->stream), error);
+}
+
+static const Timing timing = {
+    .capture_is_optional = true,
+    .create = create_stopwatch,
+    .destroy = destroy_stopwatch,
+    .record = record,
+    .read = read_stopwatch,
+    .begin_capture = begin_capture,
+    .end_capture = end_capture,
+    .replay = replay,
+};
+
 const Backend hip_backend = {
     .name = "hip",
     .count = count,
     .describe = describe,
-    .select = select_device,
+    .enter = enter,
+    .leave = leave,
     .allocate = allocate,
     .free = free_memory,
     .copy = copy,
@@ -161,4 +225,5 @@ const Backend hip_backend = {
     .load = load,
     .unload = unload,
     .launch = launch,
+    .timing = &timing,
 };

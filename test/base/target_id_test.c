@@ -16,6 +16,7 @@ static void every_spelling_formats_canonically(void **state) {
       {"gfx90a:xnack+:sramecc-", "gfx90a:sramecc-:xnack+"},
       {"amdgcn-amd-amdhsa:gfx942:sramecc+:xnack-", "gfx942:sramecc+:xnack-"},
       {"amdgcn-amd-amdhsa--gfx1100", "gfx1100"},
+      {"sm_90a", "sm_90a"},
       {"gfx11-generic", "gfx11-generic"},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -34,6 +35,9 @@ static void malformed_ids_are_refused(void **state) {
       {"amdgcn-amd-amdhsa:", "expected a chip"},
       {"gfx1036,gfx1101", "invalid target id 'gfx1036,gfx1101'"},
       {"gfx942gfx942gfx942gfx942gfx942gfx942", "expected a chip"},
+      {"sm_9", "expected an NVIDIA chip"},
+      {"sm_90b", "expected an NVIDIA chip"},
+      {"sm_80:xnack-", "takes no features"},
       {"gfx942:", "unknown feature ''"},
       {"gfx942:wave64+", "unknown feature 'wave64'"},
       {"gfx942:xnack", "xnack needs + or -"},
@@ -58,11 +62,25 @@ static void code_runs_where_its_features_match(void **state) {
   assert_false(runs_on("gfx1100", "gfx1101"));
 }
 
+static void ptx_runs_on_later_chips_unless_it_is_specific(void **state) {
+  (void)state;
+  assert_true(runs_on("sm_80", "sm_80"));
+  assert_true(runs_on("sm_80", "sm_90a"));
+  assert_true(runs_on("sm_80", "sm_120"));
+  assert_true(runs_on("sm_90a", "sm_90a"));
+  assert_false(runs_on("sm_80", "sm_75"));
+  assert_false(runs_on("sm_90a", "sm_89"));
+  assert_false(runs_on("sm_90a", "sm_100"));
+  assert_false(runs_on("sm_80", "gfx942"));
+  assert_false(runs_on("gfx942", "sm_90a"));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_spelling_formats_canonically),
       cmocka_unit_test(malformed_ids_are_refused),
       cmocka_unit_test(code_runs_where_its_features_match),
+      cmocka_unit_test(ptx_runs_on_later_chips_unless_it_is_specific),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

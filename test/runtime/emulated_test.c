@@ -30,13 +30,22 @@ static void a_stream_is_refused(void **state) {
                  "no streams");
 }
 
+static void timing_is_refused(void **state) {
+  Fixture *fixture = *state;
+  GabbroTimer *timer = NULL;
+  assert_refused(
+      gabbro_timer_create(fixture->module, fixture->values, VALUE_COUNT, 1, 1, &timer, &error),
+      "the emulator cannot time a kernel");
+}
+
 static void malformed_ids_are_refused(void **state) {
   (void)state;
   static const char *const ids[] = {NULL,   "",       "gpu",    "emulator", "em",
                                     "hip:", "hip:-1", "hip:1x", "hip: 1",   "hip:4294967296"};
   GabbroDevice *device = NULL;
   for (int i = 0; i < COUNT_OF(ids); i++)
-    assert_refused(gabbro_device_open(ids[i], &device, &error), "a device is emu, hip or hip:N");
+    assert_refused(gabbro_device_open(ids[i], &device, &error),
+                   "a device is emu, hip[:N] or cuda[:N]");
   assert_refused(gabbro_device_open("emu:1", &device, &error), "last emu device is number 0");
   assert_null(device);
 }
@@ -46,6 +55,7 @@ int main(void) {
       fixture_test(chosen_workgroups_run_and_are_counted),
       fixture_test(a_short_buffer_is_refused_before_the_launch),
       fixture_test(a_stream_is_refused),
+      fixture_test(timing_is_refused),
       cmocka_unit_test(malformed_ids_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

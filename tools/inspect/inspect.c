@@ -1,6 +1,7 @@
-// inspect.c: `gabbro inspect`, the resources and the instruction mix of any code object.
+// inspect.c: `gabbro inspect`, the resources and the instruction mix of an AMD code object.
 #include "base/error.h"
 #include "base/plan.h"
+#include "runtime/ptx.h"
 #include "tools/command.h"
 #include "tools/files.h"
 #include "tools/inspect/report.h"
@@ -63,8 +64,11 @@ static bool run(const void *values, GabbroError *error) {
     return false;
   CodeObject *object = NULL;
   json_t *reports = json_array();
-  bool ok =
-      object_read(file.data, file.size, &object, error) && collect(object, flags, reports, error);
+  bool ok = !ptx_is_text(file.data, file.size) ||
+            fail(error,
+                 "this is PTX, and inspect reads AMD code objects; `ptxas -v` shows its resources");
+  ok = ok && object_read(file.data, file.size, &object, error) &&
+       collect(object, flags, reports, error);
   if (ok)
     print(reports, flags->json);
   json_decref(reports);
@@ -76,7 +80,7 @@ static bool run(const void *values, GabbroError *error) {
 const Command inspect_command = {
     .name = "inspect",
     .usage = "FILE [flags]",
-    .summary = "Show a code object's registers, LDS, occupancy, spills and instruction mix",
+    .summary = "Show an AMD code object's registers, LDS, occupancy, spills and instruction mix",
     .options = options,
     .flags_size = sizeof(Flags),
     .run = run,

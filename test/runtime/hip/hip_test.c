@@ -34,15 +34,21 @@ static bool use_everything(const Fixture *fixture, GabbroError *error) {
   own.device = NULL;
   own.module = NULL;
   void *buffer = NULL;
+  GabbroTimer *timer = NULL;
+  double seconds;
   bool ok = gabbro_device_open(fixture_device_id, &own.device, error) &&
             fixture_load(own.device, fixture_code_size(), "", "", &own.module, error) &&
-            fixture_launch(&own, error) && gabbro_device_allocate(own.device, 1, &buffer, error) &&
+            fixture_launch(&own, error) &&
+            gabbro_timer_create(own.module, own.values, VALUE_COUNT, 1, 1, &timer, error) &&
+            gabbro_timer_run(timer, &seconds, error) &&
+            gabbro_device_allocate(own.device, 1, &buffer, error) &&
             gabbro_device_write(own.device, buffer, "", 1, error) &&
             gabbro_device_fill(own.device, buffer, 0, 1, error) &&
             gabbro_device_free(own.device, buffer, error);
   unsetenv("MOCK_HIP_FAIL");
   if (!ok && buffer)
     gabbro_device_free(own.device, buffer, NULL);
+  gabbro_timer_destroy(timer);
   gabbro_module_unload(own.module);
   gabbro_device_close(own.device);
   return ok;
@@ -58,7 +64,8 @@ static void each_failing_call_is_named_and_leaves_no_trace(void **state) {
           : "hipGetDevicePropertiesR0600"};
   assert_int_equal(hip->hipSetDevice(2), HIP_RESULT_SUCCESS);
   for (int i = 0; i < COUNT_OF(functions); i++) {
-    if (strstr(functions[i], "Error") || strcmp(functions[i], "hipModuleUnload") == 0)
+    if (strstr(functions[i], "Error") || strstr(functions[i], "Destroy") ||
+        strcmp(functions[i], "hipModuleUnload") == 0)
       continue; // Their failure has nowhere to go.
     char message[128];
     snprintf(message, sizeof message, "%s failed with hipErrorUnknown (999)", functions[i]);
@@ -70,6 +77,25 @@ static void each_failing_call_is_named_and_leaves_no_trace(void **state) {
   assert_ok(use_everything(*state, &error));
   assert_int_equal(current_device(), 2);
   assert_int_equal(hip->hipSetDevice(0), HIP_RESULT_SUCCESS);
+}
+
+static void a_timer_runs_everything_with_or_without_a_graph(void **state) {
+  Fixture *fixture = *state;
+  static const char *const failing[] = {"", "hipStreamBeginCapture", "hipGraphInstantiate"};
+  for (int i = 0; i < COUNT_OF(failing); i++) {
+    setenv("MOCK_HIP_FAIL", failing[i], 1);
+    GabbroTimer *timer = NULL;
+    assert_ok(
+        gabbro_timer_create(fixture->module, fixture->values, VALUE_COUNT, 1, 3, &timer, &error));
+    assert_int_equal(gabbro_timer_uses_graph(timer), i == 0 && hip->has_graphs);
+    assert_ok(
+        gabbro_device_fill(fixture->device, fixture->values[OUT].pointer, 0, ELEMENTS, &error));
+    double seconds = 0;
+    assert_ok(gabbro_timer_run(timer, &seconds, &error));
+    assert_true(seconds == 0.006); // Three runs of two kernels.
+    fixture_assert_output(fixture);
+    gabbro_timer_destroy(timer);
+  }
 }
 
 static void a_fault_is_reported_by_the_wait(void **state) {
@@ -130,6 +156,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       gpu_test(properties_are_read),
       gpu_test(each_failing_call_is_named_and_leaves_no_trace),
+      gpu_test(a_timer_runs_everything_with_or_without_a_graph),
       gpu_test(a_fault_is_reported_by_the_wait),
       gpu_test(the_stream_reaches_hip),
       gpu_test(what_a_gpu_cannot_do_is_refused),

@@ -1,5 +1,6 @@
 // A libamdhip64 whose GPUs are emulators, built with MOCK_ROCM set to 5 and to 6. Like the real one
 // it ties memory and modules to the thread's current device, and reports a fault at the next wait.
+// Only the second has graphs. Its clock gains a millisecond with each kernel, and at no other time.
 //
 //   MOCK_HIP_DEVICES=gfx1036,gfx1101   the target id of each GPU
 //   MOCK_HIP_FAIL=hipMalloc            a function that fails with hipErrorUnknown
@@ -16,6 +17,7 @@
 
 #define X(result, name, ...) result name(__VA_ARGS__);
 HIP_FUNCTIONS(X)
+HIP_GRAPH_FUNCTIONS(X)
 #undef X
 HipResult hipGetDeviceProperties(HipProperties5 *out, int device);
 HipResult hipGetDevicePropertiesR0600(HipProperties6 *out, int device);
@@ -31,7 +33,7 @@ HipResult hipGetDevicePropertiesR0600(HipProperties6 *out, int device);
   X(hipErrorLaunchFailure, 719)                                                                    \
   X(hipErrorUnknown, 999)
 #define X(name, code) name = (code),
-enum { ERRORS(X) MAX_DEVICES = 4, MAX_KERNELS = 8 };
+enum { ERRORS(X) MAX_DEVICES = 4, MAX_KERNELS = 8, MAX_STREAMS = 16 };
 #undef X
 
 struct ihipModuleSymbol_t {
@@ -46,6 +48,31 @@ struct ihipModule_t {
   struct ihipModuleSymbol_t functions[MAX_KERNELS];
 };
 
+// A fill, or a launch if it has a function.
+typedef struct {
+  HipFunction function;
+  EmuLaunch launch;
+  void *to;
+  size_t element_bytes, count;
+  _Alignas(16) char data[512]; // The arguments, or the element.
+} Work;
+
+struct ihipGraph {
+  Work *work;
+  int count, references;
+};
+
+struct ihipStream_t {
+  HipGraph capture;
+};
+
+struct ihipEvent_t {
+  int time;
+};
+
+static struct ihipStream_t streams[MAX_STREAMS];
+static atomic_bool is_open[MAX_STREAMS];
+static atomic_int clock_time;
 static EmuMemory *memories[MAX_DEVICES];
 static atomic_bool faulted[MAX_DEVICES];
 static _Thread_local int current;
@@ -157,25 +184,143 @@ HipResult hipMemcpy(void *to, const void *from, size_t bytes, unsigned kind) {
   return wait_for_launches();
 }
 
-// The mock has no stream but the default one, so a refusal shows that a stream was passed on.
+static bool is_stream(HipStream stream) {
+  for (int i = 0; i < MAX_STREAMS; i++)
+    if (stream == &streams[i])
+      return is_open[i];
+  return !stream;
+}
+
+static void perform(Work *work) {
+  for (size_t i = 0; i < work->count; i++)
+    memcpy((char *)work->to + i * work->element_bytes, work->data, work->element_bytes);
+  if (!work->function)
+    return;
+  work->launch.arguments = work->data;
+  if (!emu_launch(work->function->module->program, memories[current], &work->launch, NULL))
+    faulted[current] = true;
+  clock_time++;
+}
+
+static HipResult submit(Work *work, HipStream stream) {
+  REQUIRE(is_stream(stream), hipErrorInvalidValue);
+  HipGraph graph = stream ? stream->capture : NULL;
+  if (!graph) {
+    perform(work);
+    return HIP_RESULT_SUCCESS;
+  }
+  Work *longer = realloc(graph->work, (graph->count + 1) * sizeof *longer);
+  REQUIRE(longer, hipErrorOutOfMemory);
+  graph->work = longer;
+  graph->work[graph->count++] = *work;
+  return HIP_RESULT_SUCCESS;
+}
+
 #define DEFINE_MEMSET(function, Element)                                                           \
   HipResult function(void *to, Element value, size_t count, HipStream stream) {                    \
     ENTER();                                                                                       \
-    REQUIRE(!stream && emu_memory_contains(memories[current], to, count * sizeof value),           \
+    REQUIRE(emu_memory_contains(memories[current], to, count * sizeof value),                      \
             hipErrorInvalidValue);                                                                 \
-    for (size_t i = 0; i < count; i++)                                                             \
-      ((Element *)to)[i] = value;                                                                  \
-    return HIP_RESULT_SUCCESS;                                                                     \
+    Work work = {.to = to, .element_bytes = sizeof value, .count = count};                         \
+    memcpy(work.data, &value, sizeof value);                                                       \
+    return submit(&work, stream);                                                                  \
   }
 DEFINE_MEMSET(hipMemsetD8Async, unsigned char)
 DEFINE_MEMSET(hipMemsetD16Async, unsigned short)
 DEFINE_MEMSET(hipMemsetD32Async, int)
 
+HipResult hipStreamCreateWithFlags(HipStream *out_stream, unsigned flags) {
+  ENTER();
+  int i = 0;
+  while (flags == HIP_STREAM_NON_BLOCKING && i < MAX_STREAMS && atomic_exchange(&is_open[i], true))
+    i++;
+  REQUIRE(flags == HIP_STREAM_NON_BLOCKING && i < MAX_STREAMS, hipErrorInvalidValue);
+  *out_stream = &streams[i];
+  return HIP_RESULT_SUCCESS;
+}
+
+HipResult hipStreamDestroy(HipStream stream) {
+  is_open[stream - streams] = false;
+  return HIP_RESULT_SUCCESS;
+}
+
 HipResult hipStreamSynchronize(HipStream stream) {
   ENTER();
-  REQUIRE(!stream, hipErrorInvalidValue);
+  REQUIRE(is_stream(stream) && !(stream && stream->capture), hipErrorInvalidValue);
   return wait_for_launches();
 }
+
+HipResult hipEventCreate(HipEvent *out_event) {
+  ENTER();
+  *out_event = calloc(1, sizeof **out_event);
+  REQUIRE(*out_event, hipErrorOutOfMemory);
+  return HIP_RESULT_SUCCESS;
+}
+
+HipResult hipEventDestroy(HipEvent event) {
+  free(event);
+  return HIP_RESULT_SUCCESS;
+}
+
+HipResult hipEventRecord(HipEvent event, HipStream stream) {
+  ENTER();
+  REQUIRE(is_stream(stream), hipErrorInvalidValue);
+  event->time = clock_time;
+  return HIP_RESULT_SUCCESS;
+}
+
+HipResult hipEventElapsedTime(float *out_milliseconds, HipEvent start, HipEvent stop) {
+  ENTER();
+  *out_milliseconds = (float)(stop->time - start->time);
+  return HIP_RESULT_SUCCESS;
+}
+
+#if MOCK_ROCM >= 6
+HipResult hipStreamBeginCapture(HipStream stream, unsigned mode) {
+  ENTER();
+  REQUIRE(stream && mode == HIP_CAPTURE_THREAD_LOCAL, hipErrorInvalidValue);
+  stream->capture = calloc(1, sizeof *stream->capture);
+  REQUIRE(stream->capture, hipErrorOutOfMemory);
+  stream->capture->references = 1;
+  return HIP_RESULT_SUCCESS;
+}
+
+HipResult hipStreamEndCapture(HipStream stream, HipGraph *out_graph) {
+  *out_graph = stream->capture;
+  stream->capture = NULL;
+  return HIP_RESULT_SUCCESS;
+}
+
+HipResult hipGraphInstantiate(HipGraphExec *out_executable, HipGraph graph, HipGraphNode *out_node,
+                              char *log, size_t log_bytes) { // NOLINT
+  ENTER();
+  REQUIRE(!out_node && !log && log_bytes == 0, hipErrorInvalidValue);
+  graph->references++;
+  *out_executable = (HipGraphExec)graph;
+  return HIP_RESULT_SUCCESS;
+}
+
+HipResult hipGraphDestroy(HipGraph graph) {
+  if (--graph->references == 0) {
+    free(graph->work);
+    free(graph);
+  }
+  return HIP_RESULT_SUCCESS;
+}
+
+HipResult hipGraphExecDestroy(HipGraphExec executable) {
+  return hipGraphDestroy((HipGraph)executable);
+}
+
+HipResult hipGraphLaunch(HipGraphExec executable, HipStream stream) {
+  ENTER();
+  REQUIRE(is_stream(stream), hipErrorInvalidValue);
+  HipGraph graph = (HipGraph)executable;
+  for (int i = 0; i < graph->count; i++)
+    perform(&graph->work[i]);
+  return HIP_RESULT_SUCCESS;
+}
+#endif
 
 HipResult hipDeviceSynchronize(void) {
   ENTER();
@@ -236,13 +381,18 @@ HipResult hipModuleLaunchKernel(HipFunction function, unsigned grid_x, unsigned 
                                 void **parameters, void **extra) {
   ENTER();
   REQUIRE(function->module->device == current, hipErrorInvalidDevice);
-  REQUIRE(!stream && !parameters && extra[0] == (void *)HIP_EXTRA_BUFFER &&
+  REQUIRE(!parameters && extra[0] == (void *)HIP_EXTRA_BUFFER &&
               extra[2] == (void *)HIP_EXTRA_BUFFER_SIZE && extra[4] == (void *)HIP_EXTRA_END,
           hipErrorInvalidValue);
-  EmuLaunch launch = {
-      function->name, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, lds_bytes,
-      extra[1],       *(size_t *)extra[3]};
-  if (!emu_launch(function->module->program, memories[current], &launch, NULL))
-    faulted[current] = true;
-  return HIP_RESULT_SUCCESS;
+  size_t bytes = *(size_t *)extra[3];
+  Work work = {function,
+               {function->name,
+                {grid_x, grid_y, grid_z},
+                {block_x, block_y, block_z},
+                lds_bytes,
+                NULL,
+                bytes}};
+  REQUIRE(bytes <= sizeof work.data, hipErrorInvalidValue);
+  memcpy(work.data, extra[1], bytes);
+  return submit(&work, stream);
 }

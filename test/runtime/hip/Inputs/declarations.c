@@ -13,11 +13,14 @@
 #define X(result, name, ...)                                                                       \
   SAME(__builtin_types_compatible_p(__typeof__(name), result(__VA_ARGS__)), 1);
 HIP_FUNCTIONS(X)
+HIP_GRAPH_FUNCTIONS(X)
 
 SAME((int)HIP_RESULT_SUCCESS, hipSuccess);
 SAME((int)HIP_RESULT_NO_DEVICE, hipErrorNoDevice);
 SAME((int)HIP_COPY_TO_DEVICE, hipMemcpyHostToDevice);
 SAME((int)HIP_COPY_TO_HOST, hipMemcpyDeviceToHost);
+SAME(HIP_STREAM_NON_BLOCKING, hipStreamNonBlocking);
+SAME((int)HIP_CAPTURE_THREAD_LOCAL, hipStreamCaptureModeThreadLocal);
 SAME(HIP_EXTRA_BUFFER, (size_t)HIP_LAUNCH_PARAM_BUFFER_POINTER);
 SAME(HIP_EXTRA_BUFFER_SIZE, (size_t)HIP_LAUNCH_PARAM_BUFFER_SIZE);
 SAME(HIP_EXTRA_END, (size_t)HIP_LAUNCH_PARAM_END);
