@@ -9,4 +9,5 @@ add_subdirectory(lib)
 add_subdirectory(passes)
 add_subdirectory(tools)
 include(utils/cmake/SharedLibraries.cmake)
+include(utils/cmake/Install.cmake)
 add_subdirectory(test) # Last, because its targets depend on all the others.

@@ -1,10 +1,3 @@
-# libMLIR.so does not export the C API, which is only in these archives.
-file(GLOB mlir_c_api ${GABBRO_LLVM_DIR}/lib/libMLIRCAPI*.a)
-add_library(mlir INTERFACE)
-target_link_libraries(mlir INTERFACE ${mlir_c_api} ${GABBRO_LLVM_DIR}/lib/libMLIR.so
-  ${GABBRO_LLVM_DIR}/lib/liblldELF.a ${GABBRO_LLVM_DIR}/lib/liblldCommon.a llvm z zstd m
-  Threads::Threads)
-
 add_subdirectory(glue)
 
 add_library(gabbro_lib STATIC

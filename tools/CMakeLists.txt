@@ -1,6 +1,6 @@
 add_subdirectory(runner)
 
-add_executable(gabbro
+gabbro_add_tool(gabbro
   compile.c
   devices.c
   driver.c

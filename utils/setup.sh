@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What utils/quickstart and utils/check share. They set `root` to the top of the source tree.
+# What the scripts in utils/ share. They set `root` to the top of the source tree.
 : "${root:?}"
 llvm=${GABBRO_LLVM_DIR:-/usr/lib/llvm-22}
 build=${GABBRO_BUILD_DIR:-$root/build}
