@@ -94,10 +94,10 @@ static bool encode_map(const GabbroPlan *plan, const GabbroTensorMap *map,
       [GABBRO_TYPE_BF16] = CUDA_MAP_BFLOAT16, [GABBRO_TYPE_I8] = CUDA_MAP_UINT8,
       [GABBRO_TYPE_I32] = CUDA_MAP_INT32,
   };
-  static const unsigned swizzles[] = {[0] = CUDA_MAP_NO_SWIZZLE,
-                                      [32 / 32] = CUDA_MAP_SWIZZLE_32,
-                                      [64 / 32] = CUDA_MAP_SWIZZLE_64,
-                                      [128 / 32] = CUDA_MAP_SWIZZLE_128};
+  static const uint8_t swizzles[] = {[0] = CUDA_MAP_NO_SWIZZLE,
+                                     [32] = CUDA_MAP_SWIZZLE_32,
+                                     [64] = CUDA_MAP_SWIZZLE_64,
+                                     [128] = CUDA_MAP_SWIZZLE_128};
   static const uint32_t steps[GABBRO_MAX_TENSOR_MAP_RANK] = {1, 1, 1, 1, 1};
   const GabbroArgument *buffer = gabbro_plan_argument(plan, map->argument);
   if ((int)buffer->type >= COUNT_OF(types))
@@ -107,7 +107,7 @@ static bool encode_map(const GabbroPlan *plan, const GabbroTensorMap *map,
          CUDA_CALL(cuTensorMapEncodeTiled,
                    (out, types[buffer->type], map->rank, values[map->argument].pointer,
                     sizes.extents, sizes.stride_bytes + 1, (const uint32_t *)map->box, steps,
-                    CUDA_MAP_NO_INTERLEAVE, swizzles[map->swizzle_bytes / 32], CUDA_MAP_L2_128,
+                    CUDA_MAP_NO_INTERLEAVE, swizzles[map->swizzle_bytes], CUDA_MAP_L2_128,
                     CUDA_MAP_ZERO_FILL),
                    error);
 }
