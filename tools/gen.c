@@ -17,7 +17,7 @@ typedef enum { SPACE_NONE, SPACE_QUICK, SPACE_FULL, SPACE_EXHAUSTIVE } TuningSpa
 
 typedef struct {
   const char *output;
-  bool emit_key, emit_split_k;
+  bool emit_key, emit_split_k, no_split_k;
   TuningSpace space;
   ProblemFlags problem;
   HarnessFlags harness;
@@ -31,8 +31,9 @@ static const Option options[] = {
     {"emit-tuning-space", OPTION_CHOICE, offsetof(Flags, space), "none|quick|full|exhaustive",
      "Print only configurations, best first: eight of them (quick) or all"},
     {"emit-split-k-selection-likelihood", OPTION_BOOL, offsetof(Flags, emit_split_k), NULL,
-     "Print only `never`: no configuration splits K"},
-    {"disable-split-k-for-tuning", OPTION_UNSUPPORTED, .accepted = "true|false"},
+     "Print only `never`, as rocMLIR does: the cost model, not the caller, decides to split K"},
+    {"disable-split-k-for-tuning", OPTION_BOOL, offsetof(Flags, no_split_k), NULL,
+     "Leave split-K out: the same as --workspace=off --atomics=off"},
     {"apply-bufferization-pipeline", OPTION_UNSUPPORTED, .accepted = "true|false"},
     {"emit-module-fusibility-for", OPTION_UNSUPPORTED, .value = "CONFIG",
      .help = "`gabbro driver --kernel-pipeline=applicability` checks a configuration"},
@@ -105,8 +106,7 @@ static bool write_module(const Flags *flags, MlirModule module, GabbroError *err
          module_write(module, &flags->print, flags->output, error);
 }
 
-static bool run(const void *values, GabbroError *error) {
-  const Flags *flags = values;
+static bool generate(const Flags *flags, GabbroError *error) {
   if (!harness_check_flags(&flags->harness, error))
     return false;
   if (flags->emit_key + flags->emit_split_k + (flags->space != SPACE_NONE) +
@@ -124,6 +124,18 @@ static bool run(const void *values, GabbroError *error) {
   }
   mlirContextDestroy(context);
   return ok;
+}
+
+static bool run(const void *values, GabbroError *error) {
+  Flags flags = *(const Flags *)values;
+  TargetFlags *target = &flags.problem.target;
+  if (flags.no_split_k) {
+    // To rocMLIR -atomic_add=on describes the chip, so it may well stand beside this flag.
+    if (target->workspace == GABBRO_SWITCH_ON)
+      return fail(error, "--disable-split-k-for-tuning cannot be used with --workspace=on");
+    target->workspace = target->atomics = GABBRO_SWITCH_OFF;
+  }
+  return generate(&flags, error);
 }
 
 const Command gen_command = {

@@ -13,6 +13,7 @@
 static const Command *const commands[] = {
     &compile_command,
     &run_command,
+    &profile_command,
     &inspect_command,
     &devices_command,
     &gen_command,

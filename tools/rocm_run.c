@@ -15,7 +15,7 @@ typedef struct {
 static const Option options[] = {
     {NULL, OPTION_POSITIONAL, offsetof(Flags, input), "FILE",
      "A module with host code, at any stage. Default: stdin"},
-    {"device", OPTION_STRING, offsetof(Flags, device), "emu|hip[:N]",
+    {"device", OPTION_STRING, offsetof(Flags, device), "emu|hip[:N]|cuda[:N]",
      "Default: the harness's -device, else a GPU that can run the code, else the emulator"},
     {"e", OPTION_STRING, offsetof(Flags, entry), "NAME", "The function to call. Default: main"},
     {"shared-libs", OPTION_COMMA_LIST, offsetof(Flags, libraries), "FILE,...",

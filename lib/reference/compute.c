@@ -215,3 +215,24 @@ int64_t reference_longest_sum(const Reference *reference, const GabbroValue *val
   }
   return longest;
 }
+
+double reference_multiply_adds(const Reference *reference, const GabbroValue *values) {
+  double total = 0;
+  for (int i = 0; i < reference->node_count; i++) {
+    const Node *node = &reference->nodes[i];
+    if (!node->definition->sum_length)
+      continue;
+    double count = (double)node->definition->sum_length(node, values);
+    for (int dimension = 0; dimension < node->rank; dimension++)
+      count *= (double)node_extent(node, dimension, values);
+    total += count;
+  }
+  return total;
+}
+
+int reference_kept_bits(const Reference *reference) {
+  for (int i = 0; i < reference->node_count; i++)
+    if (reference->nodes[i].tf32)
+      return TF32_PRECISION;
+  return 0;
+}

@@ -96,9 +96,10 @@ static bool compute_map(const Node *node, const ReferenceCall *call, Batch batch
 // gemm: C[g, m, n] is the sum over k of A[g, m, k] * B[g, k, n].
 
 static bool import_gemm(Reference *reference, MlirOperation op, Node *node, GabbroError *error) {
-  (void)reference, (void)op;
+  (void)reference;
   if (!require_operands(node, 2, error))
     return false;
+  node->tf32 = ir_has(op, "tf32");
   const Node *a = node->operands[0], *b = node->operands[1];
   node->shape[0] = a->shape[0];
   node->shape[1] = a->shape[1];
@@ -123,7 +124,8 @@ static bool compute_gemm(const Node *node, const ReferenceCall *call, Batch batc
     rows[i] = row * k;
     columns[i] = g * k * n + batch.offsets[i] % n;
   }
-  Sums sums = {node->type, k, {{node->operands[0], rows, 1}, {node->operands[1], columns, n}}};
+  Sums sums = {
+      node->type, k, {{node->operands[0], rows, 1}, {node->operands[1], columns, n}}, node->tf32};
   bool ok = sums_compute(&sums, call, batch.count, batch.elements, error);
   free(rows);
   return ok;

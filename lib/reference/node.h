@@ -9,7 +9,7 @@
 #include "lib/ir/query.h"
 #include "lib/reference/reference.h"
 
-enum { NODE_MAX_OPERANDS = 32 };
+enum { NODE_MAX_OPERANDS = 32, TF32_PRECISION = 11 };
 
 typedef struct Node Node;
 typedef struct Region Region;
@@ -42,6 +42,7 @@ struct Node {
 
   int argument;                         // Of a read.
   int64_t permutation[GABBRO_MAX_RANK]; // Of a transpose.
+  bool tf32;                            // Of a gemm.
   Region *region;                       // Of a map. Released with free().
 };
 

@@ -38,6 +38,12 @@ typedef struct {
 // The most terms that any one sum of the kernel has; 1 if there is no sum.
 int64_t reference_longest_sum(const Reference *reference, const GabbroValue *values);
 
+// The multiply-adds of all its sums together.
+double reference_multiply_adds(const Reference *reference, const GabbroValue *values);
+
+// The significant bits that a sum may keep of its factors; 0 if every sum must keep them all.
+int reference_kept_bits(const Reference *reference);
+
 // Computes every output whole and stores it in its buffer.
 bool reference_run(const Reference *reference, const ReferenceCall *call, GabbroError *error);
 

@@ -14,6 +14,8 @@
 
 enum { MIN_DEPTH = 8, MAX_DEPTH = 128, PANEL_BUDGET = 1 << 20 }; // In elements.
 
+static const uint32_t tf32_lost_bits = (1U << (FLT_MANT_DIG - TF32_PRECISION)) - 1;
+
 // What is multiplied: the elements, their magnitudes, and the most that those could be in a kernel.
 enum { VALUE, MAGNITUDE, REACH, PLANE_COUNT };
 
@@ -122,6 +124,24 @@ static double quantum_of(double magnitude) {
   return bits == 0 ? INFINITY : magnitude - cleared;
 }
 
+// The f32 `x` with the bits that tf32 lacks cut off, after `carry` is added to them.
+static double cut_to_tf32(double x, uint32_t carry) {
+  float single = (float)x;
+  uint32_t bits;
+  memcpy(&bits, &single, sizeof bits);
+  bits = (bits + carry) & ~tf32_lost_bits;
+  memcpy(&single, &bits, sizeof single);
+  return isfinite(x) ? single : x;
+}
+
+// Every rounding to nearest lies between truncation and rounding with ties away from zero.
+static ReferenceValue allow_tf32(ReferenceValue x) {
+  uint32_t half = (tf32_lost_bits + 1) / 2;
+  x.low = fmin(x.low, cut_to_tf32(x.low, x.low < 0 ? half : 0));
+  x.high = fmax(x.high, cut_to_tf32(x.high, x.high > 0 ? half : 0));
+  return x;
+}
+
 // Computes `depth` terms from `first` of one group's lines, into its panels.
 static bool load_group(Work *work, int factor_index, size_t group, int64_t first, int depth,
                        GabbroError *error) {
@@ -136,6 +156,8 @@ static bool load_group(Work *work, int factor_index, size_t group, int64_t first
   Batch batch = {work->offsets, (size_t)depth * width, work->elements};
   if (!node_compute(factor->node, work->call, batch, error))
     return false;
+  for (size_t i = 0; work->sums->tf32 && i < batch.count; i++)
+    work->elements[i] = allow_tf32(work->elements[i]);
 
   double *values = panel(work, side, VALUE, group), *reaches = panel(work, side, REACH, group);
   double *magnitudes = panel(work, side, MAGNITUDE, group), *quanta = side->quanta + first_line;

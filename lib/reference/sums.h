@@ -16,6 +16,7 @@ typedef struct {
   GabbroType type; // What a kernel accumulates in, in any order. An integer type wraps.
   int64_t length;
   Factor factors[2];
+  bool tf32; // A kernel may round or truncate each f32 factor to TF32_PRECISION bits first.
 } Sums;
 
 bool sums_compute(const Sums *sums, const ReferenceCall *call, size_t count,

@@ -15,7 +15,9 @@ const Option batch_options[] = {
     {"problems", OPTION_STRING, offsetof(BatchFlags, path), "FILE",
      "A list of problems, one a line, as rocmlir-gen flags or in rocMLIR's list syntax"},
     {"j|jobs", OPTION_INT, offsetof(BatchFlags, jobs), "N",
-     "Problems to work on at a time. Default: one for each processor", 1, MAX_JOBS},
+     "Problems to work on at a time; for profile, configurations to compile at a time. Default: "
+     "one for each processor",
+     1, MAX_JOBS},
     {"data-type", OPTION_COMMA_LIST, offsetof(BatchFlags, data_types), "TYPE,...",
      "What a list line without -t stands for. Default: f32,f16,i8"},
     {0},
@@ -31,6 +33,7 @@ typedef struct {
   ProblemList list;
   BatchWork *work;
   const void *user;
+  bool in_turn;
   int job_count;
   pthread_mutex_t mutex; // Guards the rest.
   Outcome *outcomes;
@@ -48,7 +51,8 @@ bool batch_check_flags(const BatchFlags *flags, GabbroError *error) {
   return true;
 }
 
-static bool work_on(const Batch *batch, const ListEntry *entry, FILE *report, GabbroError *error) {
+static bool work_on(const Batch *batch, const ListEntry *entry, const char *key, FILE *report,
+                    GabbroError *error) {
   char name[32];
   int length = snprintf(name, sizeof name, "%04d", entry->line);
   if (entry->variant)
@@ -56,7 +60,8 @@ static bool work_on(const Batch *batch, const ListEntry *entry, FILE *report, Ga
   Problem problem;
   if (!problem_open(&entry->flags, &problem, error))
     return false;
-  bool ok = batch->work(&(BatchItem){&problem, name, batch->job_count}, batch->user, report, error);
+  BatchItem item = {&problem, name, batch->job_count, key, batch->source, entry->line};
+  bool ok = batch->work(&item, batch->user, report, error);
   problem_close(&problem);
   return ok;
 }
@@ -73,7 +78,7 @@ static bool run_entry(const Batch *batch, const ListEntry *entry, char **out_tex
   if (!report)
     return fail(error, "out of memory");
   fprintf(report, "%s: ", key);
-  bool ok = work_on(batch, entry, report, error) || fail_in(error, "%s", key);
+  bool ok = work_on(batch, entry, key, report, error) || fail_in(error, "%s", key);
   return (fclose(report) == 0 || fail(error, "out of memory")) && ok;
 }
 
@@ -96,8 +101,9 @@ static void print_ready(Batch *batch) {
     if (!outcome->done)
       return;
     FILE *stream = outcome->ok ? stdout : stderr;
-    fprintf(stream, "%s:%d: %s\n", batch->source, batch->list.entries[batch->printed].line,
-            outcome->text ? outcome->text : "error: out of memory");
+    if (!outcome->ok || !batch->in_turn)
+      fprintf(stream, "%s:%d: %s\n", batch->source, batch->list.entries[batch->printed].line,
+              outcome->text ? outcome->text : "error: out of memory");
     fflush(stream);
     free(outcome->text);
     batch->failures += !outcome->ok;
@@ -121,21 +127,20 @@ static int processor_count(void) {
   return sched_getaffinity(0, sizeof set, &set) == 0 ? min_int(CPU_COUNT(&set), MAX_JOBS) : 1;
 }
 
-bool batch_run(const BatchFlags *flags, const ProblemFlags *base, BatchWork *work, const void *user,
-               GabbroError *error) {
+static bool run_list(const BatchFlags *flags, const ProblemFlags *base, Batch batch,
+                     GabbroError *error) {
   const char *stray = base->file ? base->file : base->operation.given;
   if (stray)
     return fail(error, "'%s' cannot be used with --problems, whose lines describe the problems",
                 stray);
-  Batch batch = {.source = file_display_name(flags->path),
-                 .work = work,
-                 .user = user,
-                 .mutex = PTHREAD_MUTEX_INITIALIZER};
+  batch.source = file_display_name(flags->path);
+  batch.mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   if (!batch_check_flags(flags, error) ||
       !problem_list_read(flags->path, base, &flags->data_types, &batch.list, error))
     return false;
   int count = batch.list.count;
-  batch.job_count = min_int(flags->jobs ? (int)flags->jobs : processor_count(), count);
+  batch.job_count =
+      batch.in_turn ? 1 : min_int(flags->jobs ? (int)flags->jobs : processor_count(), count);
   batch.outcomes = calloc((size_t)count, sizeof *batch.outcomes);
   bool ok = batch.outcomes ? parallel_for(count, batch.job_count, do_entry, &batch, error)
                            : fail(error, "out of memory");
@@ -143,7 +148,17 @@ bool batch_run(const BatchFlags *flags, const ProblemFlags *base, BatchWork *wor
   problem_list_destroy(&batch.list);
   if (batch.failures > 0)
     return fail(error, "%d of %d problems failed", batch.failures, count);
-  if (ok)
+  if (ok && !batch.in_turn)
     printf("%d of %d problems passed\n", count, count);
   return ok;
+}
+
+bool batch_run(const BatchFlags *flags, const ProblemFlags *base, BatchWork *work, const void *user,
+               GabbroError *error) {
+  return run_list(flags, base, (Batch){.work = work, .user = user}, error);
+}
+
+bool batch_run_in_turn(const BatchFlags *flags, const ProblemFlags *base, BatchWork *work,
+                       const void *user, GabbroError *error) {
+  return run_list(flags, base, (Batch){.work = work, .user = user, .in_turn = true}, error);
 }

@@ -18,8 +18,11 @@ bool batch_check_flags(const BatchFlags *flags, GabbroError *error);
 
 typedef struct {
   const Problem *problem;
-  const char *name; // Unique in the list and fit for a file name: "0007", or "0007-2".
-  int job_count;    // How many items are being worked on at a time.
+  const char *name;   // Unique in the list and fit for a file name: "0007", or "0007-2".
+  int job_count;      // How many items are being worked on at a time.
+  const char *key;    // The problem as a list line.
+  const char *source; // The list, as messages name it.
+  int line;
 } BatchItem;
 
 // Does one problem, on any thread. What it prints to `report`, a few words with no newline, ends
@@ -32,5 +35,10 @@ typedef bool BatchWork(const BatchItem *item, const void *user, FILE *report, Ga
 // returns it as the error.
 bool batch_run(const BatchFlags *flags, const ProblemFlags *base, BatchWork *work, const void *user,
                GabbroError *error);
+
+// The same, but one problem at a time and for `work` that prints its own results: `report` is
+// dropped, and only failures get a line.
+bool batch_run_in_turn(const BatchFlags *flags, const ProblemFlags *base, BatchWork *work,
+                       const void *user, GabbroError *error);
 
 #endif

@@ -2,7 +2,10 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "lib/frontend/kernel_options.h"
 #include "lib/ir/context.h"
+#include "lib/ir/query.h"
+#include "passes/problem.h"
 #include "tools/problem/operation.h"
 
 #include <stdlib.h>
@@ -56,7 +59,7 @@ static const char switch_words[] = "infer|on|off"; // In the order of GabbroSwit
 static const Option target_options[] = {
     {NULL, OPTION_WITNESS, offsetof(TargetFlags, given)},
     {"arch", OPTION_STRING, offsetof(TargetFlags, arch), "CHIP",
-     "A chip or target id: gfx942, gfx90a:sramecc+:xnack-. Overrides a file's own"},
+     "A chip or target id: gfx942, gfx90a:sramecc+:xnack-, sm_90a. Overrides a file's own"},
     {"perf_config|config", OPTION_STRING, offsetof(TargetFlags, config), "CONFIG",
      "A configuration string. Default, or if empty: the cost model's first choice"},
     {"num_cu", OPTION_INT, offsetof(TargetFlags, compute_units), "N",
@@ -73,8 +76,12 @@ static const Option target_options[] = {
      "Load 16 bytes a lane from memory straight into LDS"},
     {"direct_to_lds_32b", OPTION_UNSUPPORTED, .value = switch_words, .accepted = "infer|off",
      .help = "direct loads to LDS are always 16 bytes wide"},
-    {"atomic_add|atomic_add_f16|atomic_add_bf16|atomic_fmax_f32", OPTION_UNSUPPORTED,
-     .value = switch_words, .accepted = "infer|off", .help = "no kernel uses atomics"},
+    {"workspace", OPTION_CHOICE, offsetof(TargetFlags, workspace), switch_words,
+     "Allow a second launch and a workspace argument, as split-K needs. off forbids them"},
+    {"atomics|atomic_add", OPTION_CHOICE, offsetof(TargetFlags, atomics), switch_words,
+     "on allows split-K by atomic adds, whose last bits may differ from run to run"},
+    {"atomic_add_f16|atomic_add_bf16|atomic_fmax_f32", OPTION_UNSUPPORTED, .value = switch_words,
+     .accepted = "infer|off", .help = "the only atomics are adds of f32 and i32"},
     {"schedule_version", OPTION_UNSUPPORTED, .value = "N", .accepted = "1",
      .help = "the schedule is a field of --perf_config"},
     {0},
@@ -153,6 +160,8 @@ GabbroOptions target_options_of(const TargetFlags *flags) {
       .wmma = flags->wmma,
       .dot = flags->dot,
       .direct_to_lds = flags->direct_to_lds,
+      .workspace = flags->workspace,
+      .atomics = flags->atomics,
   };
 }
 
@@ -162,6 +171,31 @@ bool problem_flags_check_file(const ProblemFlags *flags, GabbroError *error) {
                         given, flags->file);
 }
 
+static bool names_its_chip(const GabbroProblem *problem) {
+  MlirContext context = ir_context_create();
+  MlirModule module;
+  GabbroOptions own = {0};
+  if (problem_build(problem, NULL, context, &module, NULL)) {
+    FOR_EACH_OP(op, mlirModuleGetBody(module)) {
+      if (is_kernel(op))
+        kernel_read_options(op, &own, NULL);
+    }
+    mlirModuleDestroy(module);
+  }
+  mlirContextDestroy(context);
+  return own.arch;
+}
+
+static Problem with_target(GabbroProblem *problem, const ProblemFlags *flags) {
+  GabbroOptions options = target_options_of(&flags->target);
+  const GabbroDeviceInfo *gpu = flags->target.attached;
+  if (gpu && !options.arch && !(flags->file && names_its_chip(problem))) {
+    options.arch = gpu->arch;
+    options.compute_units = options.compute_units ? options.compute_units : gpu->compute_units;
+  }
+  return (Problem){problem, options};
+}
+
 bool problem_open_text(const ProblemFlags *flags, const FileData *text, Problem *out_problem,
                        GabbroError *error) {
   GabbroProblem *problem = NULL;
@@ -169,7 +203,7 @@ bool problem_open_text(const ProblemFlags *flags, const FileData *text, Problem 
       !gabbro_problem_create_mlir(text->data, text->size, file_display_name(flags->file), &problem,
                                   error))
     return false;
-  *out_problem = (Problem){problem, target_options_of(&flags->target)};
+  *out_problem = with_target(problem, flags);
   return true;
 }
 
@@ -189,12 +223,12 @@ bool problem_open(const ProblemFlags *flags, Problem *out_problem, GabbroError *
   const Operation *operation = NULL;
   if (!choose_operation(&flags->operation, &operation, error))
     return false;
-  if (!flags->target.arch)
+  if (!flags->target.arch && !flags->target.attached)
     return fail(error, "--arch is not set");
   GabbroProblem *problem = NULL;
   if (!operation->create(&flags->operation, &problem, error))
     return false;
-  *out_problem = (Problem){problem, target_options_of(&flags->target)};
+  *out_problem = with_target(problem, flags);
   return true;
 }
 

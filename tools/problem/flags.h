@@ -3,6 +3,7 @@
 #define GABBRO_TOOLS_PROBLEM_FLAGS_H
 
 #include "gabbro/compiler.h"
+#include "gabbro/runtime.h"
 #include "tools/files.h"
 #include "tools/options.h"
 
@@ -11,7 +12,7 @@
 typedef struct {
   int64_t m, n, k;
   bool transpose_a, transpose_b, transpose_c;
-  bool dynamic_m;
+  bool dynamic_m, tf32;
 } GemmFlags;
 
 // What to compute.
@@ -32,7 +33,9 @@ typedef struct {
   const char *arch;
   const char *config;
   int64_t compute_units, chiplets, code_object_version;
-  GabbroSwitch mfma, wmma, dot, direct_to_lds;
+  GabbroSwitch mfma, wmma, dot, direct_to_lds, workspace, atomics;
+  // Not a flag: the GPU to compile for where neither --arch nor the file names a chip, or NULL.
+  const GabbroDeviceInfo *attached;
 } TargetFlags;
 
 typedef struct {

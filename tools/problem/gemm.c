@@ -13,6 +13,8 @@ const Option gemm_options[] = {
     {"transC", OPTION_BOOL, offsetof(GemmFlags, transpose_c), NULL, "C is [G,N,M], not [G,M,N]"},
     {"dynamic-m", OPTION_BOOL, offsetof(GemmFlags, dynamic_m), NULL,
      "M is the kernel's last argument, from 1 to the value of -m"},
+    {"tf32", OPTION_BOOL, offsetof(GemmFlags, tf32), NULL,
+     "Let f32 inputs lose all but 10 bits of their fractions, for faster matrix instructions"},
     {"scaledGemm|transScaleA|transScaleB", OPTION_UNSUPPORTED, .help = "there is no scaled GEMM",
      .accepted = "false"},
     {"quantBlockSize|scale_a_dtype|scale_b_dtype", OPTION_UNSUPPORTED, .value = "VALUE",
@@ -38,6 +40,7 @@ static bool describe(const OperationFlags *flags, GabbroGemm *out_gemm, GabbroEr
       .transpose_c = flags->gemm.transpose_c,
       .dynamic_m = flags->gemm.dynamic_m,
       .name = flags->kernel_name,
+      .tf32 = flags->gemm.tf32,
   };
   if (flags->built_in_sizes) {
     gemm.batch = 1;
@@ -59,7 +62,7 @@ static bool create(const OperationFlags *flags, GabbroProblem **out_problem, Gab
 
 static const char *truth(bool value) { return value ? "true" : "false"; }
 
-// rocMLIR's keys have no -transC and no run-time M, so those appear only when they are set.
+// rocMLIR's keys have no -transC, run-time M or tf32, so those appear only when they are set.
 static bool write_key(const OperationFlags *flags, char out_key[PROBLEM_KEY_BYTES],
                       GabbroError *error) {
   GabbroGemm gemm;
@@ -67,13 +70,13 @@ static bool write_key(const OperationFlags *flags, char out_key[PROBLEM_KEY_BYTE
     return false;
   bool mixed = gemm.a_type != gemm.b_type;
   snprintf(out_key, PROBLEM_KEY_BYTES,
-           "-t %s%s%s -out_datatype %s -transA %s -transB %s%s%s -g %" PRId64 " -m %" PRId64
+           "-t %s%s%s -out_datatype %s -transA %s -transB %s%s%s%s -g %" PRId64 " -m %" PRId64
            " -n %" PRId64 " -k %" PRId64,
            gabbro_type_name(gemm.a_type), mixed ? "_" : "",
            mixed ? gabbro_type_name(gemm.b_type) : "", gabbro_type_name(gemm.c_type),
            truth(gemm.transpose_a), truth(gemm.transpose_b),
            gemm.transpose_c ? " -transC true" : "", gemm.dynamic_m ? " -dynamic-m true" : "",
-           gemm.batch, gemm.m, gemm.n, gemm.k);
+           gemm.tf32 ? " -tf32 true" : "", gemm.batch, gemm.m, gemm.n, gemm.k);
   return true;
 }
 

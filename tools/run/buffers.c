@@ -33,16 +33,15 @@ static bool allocate(Buffers *buffers, int index, const GabbroValue *scalars, Ga
     return make_view(shared, bytes, &buffer->after, error) &&
            (shared || gabbro_device_fill(buffers->device, *pointer, BUFFER_FILL, bytes, error));
   default:
-    return true;
+    return shared || gabbro_device_fill(buffers->device, *pointer, BUFFER_FILL, bytes, error);
   }
 }
 
-bool buffers_allocate(GabbroDevice *device, const GabbroPlan *plan, const GabbroValue *scalars,
-                      Buffers *buffers, GabbroError *error) {
-  *buffers = (Buffers){device, plan};
-  while (buffers->count < gabbro_plan_argument_count(plan)) {
+// Allocates the arguments of the plan that have no buffer yet.
+static bool allocate_rest(Buffers *buffers, const GabbroValue *scalars, GabbroError *error) {
+  while (buffers->count < gabbro_plan_argument_count(buffers->plan)) {
     int index = buffers->count++;
-    const GabbroArgument *argument = gabbro_plan_argument(plan, index);
+    const GabbroArgument *argument = gabbro_plan_argument(buffers->plan, index);
     buffers->items[index].argument = argument;
     if (argument->role == GABBRO_ROLE_SCALAR)
       buffers->values[index] = scalars[index];
@@ -52,19 +51,46 @@ bool buffers_allocate(GabbroDevice *device, const GabbroPlan *plan, const Gabbro
   return true;
 }
 
-void buffers_release(Buffers *buffers) {
-  for (int i = 0; i < buffers->count; i++) {
-    Buffer *buffer = &buffers->items[i];
-    void *pointer = buffers->values[i].pointer;
-    if (buffer->argument->role == GABBRO_ROLE_SCALAR || !pointer)
-      continue;
+bool buffers_allocate(GabbroDevice *device, const GabbroPlan *plan, const GabbroValue *scalars,
+                      Buffers *buffers, GabbroError *error) {
+  *buffers = (Buffers){device, plan};
+  return allocate_rest(buffers, scalars, error);
+}
+
+static void release_last(Buffers *buffers) {
+  int index = --buffers->count;
+  Buffer *buffer = &buffers->items[index];
+  void *pointer = buffers->values[index].pointer;
+  if (buffer->argument->role != GABBRO_ROLE_SCALAR && pointer) {
     if (buffer->before != pointer)
       free(buffer->before);
     if (buffer->after != pointer)
       free(buffer->after);
     gabbro_device_free(buffers->device, pointer, NULL);
   }
+  *buffer = (Buffer){0};
+  buffers->values[index] = (GabbroValue){0};
+}
+
+void buffers_release(Buffers *buffers) {
+  while (buffers->count > 0)
+    release_last(buffers);
   *buffers = (Buffers){0};
+}
+
+bool buffers_rebind(Buffers *buffers, const GabbroPlan *plan, GabbroError *error) {
+  while (buffers->count > 0 &&
+         buffers->items[buffers->count - 1].argument->role == GABBRO_ROLE_WORKSPACE)
+    release_last(buffers);
+  buffers->plan = plan;
+  for (int i = 0; i < buffers->count; i++)
+    buffers->items[i].argument = gabbro_plan_argument(plan, i);
+  for (int i = 0; i < buffers->count; i++)
+    if (buffers->items[i].argument->role == GABBRO_ROLE_OUTPUT &&
+        !gabbro_device_fill(buffers->device, buffers->values[i].pointer, BUFFER_FILL,
+                            buffers->items[i].bytes, error))
+      return false;
+  return allocate_rest(buffers, buffers->values, error);
 }
 
 void buffers_generate(const Buffers *buffers, const DataOptions *options) {

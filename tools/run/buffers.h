@@ -5,7 +5,7 @@
 #include "gabbro/runtime.h"
 #include "tools/run/data.h"
 
-enum { BUFFER_FILL = 0xFF }; // Every byte of an output, until the kernel writes it.
+enum { BUFFER_FILL = 0xFF }; // Every byte of an output or a workspace, until the kernel writes it.
 
 // On the emulator the host's views are the device's memory, except for `before` of an inout.
 typedef struct {
@@ -24,11 +24,15 @@ typedef struct {
   GabbroValue values[GABBRO_MAX_ARGUMENTS]; // For the launch.
 } Buffers;
 
-// `scalars` has an entry for each argument, of which only the scalars' are read. Outputs start as
-// BUFFER_FILL. Call buffers_release() afterwards, whatever the result.
+// `scalars` has an entry for each argument, of which only the scalars' are read. Outputs and
+// workspaces start as BUFFER_FILL. Call buffers_release() afterwards, whatever the result.
 bool buffers_allocate(GabbroDevice *device, const GabbroPlan *plan, const GabbroValue *scalars,
                       Buffers *buffers, GabbroError *error);
 void buffers_release(Buffers *buffers);
+
+// Hands the buffers to another plan of the same problem, or to the same one afresh: the inputs are
+// kept, the outputs are filled again, and the workspaces are new. The old plan must still exist.
+bool buffers_rebind(Buffers *buffers, const GabbroPlan *plan, GabbroError *error);
 
 // Fills each `before` with test data.
 void buffers_generate(const Buffers *buffers, const DataOptions *options);

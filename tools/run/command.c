@@ -6,7 +6,6 @@
 #include "base/target_id.h"
 #include "base/util.h"
 #include "lib/ir/context.h"
-#include "passes/problem.h"
 #include "tools/host/jit.h"
 #include "tools/problem/batch.h"
 #include "tools/run/trial.h"
@@ -26,7 +25,7 @@ typedef struct {
 enum { SEED_NOT_GIVEN = -1, DEFAULT_SEED = 1 };
 
 static const Option options[] = {
-    {"device", OPTION_STRING, offsetof(Flags, trial.device), "emu|hip[:N]",
+    {"device", OPTION_STRING, offsetof(Flags, trial.device), "emu|hip[:N]|cuda[:N]",
      "Default: a GPU that can run the code, else the emulator"},
     {"input", OPTION_LIST, offsetof(Flags, trial.inputs), "FILE",
      "A .npy file for each input, in argument order. Default: seeded test data"},
@@ -79,6 +78,8 @@ static bool refuse_unused(const Flags *flags, int mode, const char *what, Gabbro
       {"--wmma", target->wmma, CODE_OBJECT},
       {"--dot", target->dot, CODE_OBJECT},
       {"--direct_to_lds_128b", target->direct_to_lds, CODE_OBJECT},
+      {"--workspace", target->workspace, CODE_OBJECT},
+      {"--atomics", target->atomics, CODE_OBJECT},
   };
   for (int i = 0; i < COUNT_OF(rows); i++)
     if (rows[i].given && (rows[i].unused_in & mode))
@@ -98,24 +99,12 @@ static bool check_flags(const Flags *flags, GabbroError *error) {
   return batch_check_flags(&flags->batch, error);
 }
 
-static bool create_reference(const Problem *problem, Reference **out_reference,
-                             GabbroError *error) {
-  MlirContext context = ir_context_create();
-  MlirModule module;
-  bool ok = problem_build(problem->problem, &problem->options, context, &module, error);
-  if (ok) {
-    ok = reference_create(mlirModuleGetOperation(module), out_reference, error);
-    mlirModuleDestroy(module);
-  }
-  mlirContextDestroy(context);
-  return ok;
-}
-
 // `problem` is used only for --verify.
 static bool run_trial(const Flags *flags, const Problem *problem, Trial trial, Verdict *out_verdict,
                       GabbroError *error) {
   Reference *reference = NULL;
-  if (flags->verify && !create_reference(problem, &reference, error))
+  if (flags->verify &&
+      !verify_create_reference(problem->problem, &problem->options, &reference, error))
     return false;
   trial.reference = reference;
   TrialFlags trial_flags = flags->trial;
@@ -241,10 +230,7 @@ static bool run_file(const Flags *flags, FileData *file, GabbroError *error) {
   return (jit_text_has_main(file) ? run_host_code : run_problem)(flags, file, error);
 }
 
-static bool run(const void *values, GabbroError *error) {
-  const Flags *flags = values;
-  if (!check_flags(flags, error))
-    return false;
+static bool run_form(const Flags *flags, GabbroError *error) {
   if (flags->batch.path)
     return refuse_unused(flags, LIST, "--problems", error) &&
            batch_run(&flags->batch, &flags->problem, run_item, flags, error);
@@ -256,6 +242,20 @@ static bool run(const void *values, GabbroError *error) {
     return false;
   bool ok = run_file(flags, &file, error);
   free(file.data);
+  return ok;
+}
+
+// The GPU also stays open through a list, so that its driver does not start anew for each problem.
+static bool run(const void *values, GabbroError *error) {
+  Flags flags = *(const Flags *)values;
+  GabbroDevice *gpu = NULL;
+  bool wants_gpu = flags.batch.path || (!flags.problem.target.arch && !flags.manifest);
+  if (!check_flags(&flags, error) ||
+      (wants_gpu && !trial_open_gpu(flags.trial.device, &gpu, error)))
+    return false;
+  flags.problem.target.attached = gpu ? gabbro_device_info(gpu) : NULL;
+  bool ok = run_form(&flags, error);
+  gabbro_device_close(gpu);
   return ok;
 }
 

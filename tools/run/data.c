@@ -36,7 +36,18 @@ static double draw(const Generator *generator, uint64_t random, int bits) {
   return magnitude * (1 - 2 * (int)(random & 1));
 }
 
-static void plan_floats(Generator *generator, int64_t sum_length) {
+// The sum of four uniform numbers, scaled to a variance of 1.
+static void plan_lifelike(Generator *generator) {
+  for (int i = 0; i < 1 << TABLE_BITS; i++) {
+    double sum = 0;
+    for (int j = 0; j < 4; j++)
+      sum += ldexp((double)random_at(generator->wide_seed, 4 * i + j), -64) - 0.5;
+    number_store(generator->type, generator->ordinary, i, sum * sqrt(3));
+  }
+}
+
+static void plan_floats(Generator *generator, const DataOptions *options) {
+  int64_t sum_length = options->sum_length;
   int precision = number_precision(generator->type);
   if (precision > WIDE_BITS && sum_length <= SHORT_SUM) {
     generator->wide_bits = precision;
@@ -45,7 +56,7 @@ static void plan_floats(Generator *generator, int64_t sum_length) {
     return;
   }
   int length_bits = sum_length > 1 ? log2_of(sum_length - 1) + 1 : 0;
-  generator->wide_bits = min_int(precision, WIDE_BITS);
+  generator->wide_bits = min_int(precision, options->kept_bits ? options->kept_bits : WIDE_BITS);
   int bits = min_int((SUM_BITS - length_bits) / 2, min_int(generator->wide_bits, TABLE_BITS - 1));
   bits = max_int(bits, 1);
   // At this rate the wide elements together weigh as much in a sum as the ordinary ones do.
@@ -105,7 +116,9 @@ void data_generate(const DataOptions *options, int stream, GabbroType type, int6
                    void *out_elements) {
   uint64_t seed = random_at(options->seed, stream);
   Generator generator = {type, count, out_elements, random_at(seed, 0), random_at(seed, 1)};
-  if (gabbro_type_is_float(type))
-    plan_floats(&generator, options->sum_length);
+  if (gabbro_type_is_float(type) && options->lifelike)
+    plan_lifelike(&generator);
+  else if (gabbro_type_is_float(type))
+    plan_floats(&generator, options);
   parallel_for(ceil_div(count, CHUNK), options->threads, fill_chunk, &generator, NULL);
 }

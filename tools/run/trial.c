@@ -35,13 +35,12 @@ static bool set_scalar(const GabbroPlan *plan, const char *setting, GabbroValue 
   return fail(error, "the kernel has no scalar argument named '%.*s'", (int)length, setting);
 }
 
-static bool choose_scalars(Run *run, GabbroError *error) {
-  const GabbroPlan *plan = run->trial->plan;
-  const OptionList *settings = &run->flags->scalars;
+bool trial_choose_scalars(const GabbroPlan *plan, const OptionList *settings,
+                          GabbroValue *out_scalars, GabbroError *error) {
   for (int i = 0; i < gabbro_plan_argument_count(plan); i++)
-    run->scalars[i].scalar = gabbro_plan_argument(plan, i)->maximum;
+    out_scalars[i].scalar = gabbro_plan_argument(plan, i)->maximum;
   for (int i = 0; i < settings->count; i++)
-    if (!set_scalar(plan, settings->items[i], run->scalars, error))
+    if (!set_scalar(plan, settings->items[i], out_scalars, error))
       return fail_in(error, "--scalar %s", settings->items[i]);
   return true;
 }
@@ -75,6 +74,20 @@ static void announce(const GabbroDeviceInfo *info) {
   pthread_mutex_unlock(&lock);
 }
 
+bool trial_open_gpu(const char *id, GabbroDevice **out_gpu, GabbroError *error) {
+  GabbroDeviceList *list = NULL;
+  GabbroDevice *device = NULL;
+  bool ok = (id || gabbro_device_list_create(&list, error)) &&
+            gabbro_device_open(id ? id : gabbro_device_list_get(list, 0)->id, &device, error);
+  gabbro_device_list_destroy(list);
+  if (ok && device_is_emulated(device)) {
+    gabbro_device_close(device);
+    device = NULL;
+  }
+  *out_gpu = device;
+  return ok;
+}
+
 static bool open_device(Run *run, GabbroError *error) {
   const TrialFlags *flags = run->flags;
   const char *emulator_only = flags->stats ? "--stats"
@@ -93,8 +106,10 @@ static bool fill_inputs(const Run *run, GabbroError *error) {
   const Buffers *buffers = &run->buffers;
   const Reference *reference = run->trial->reference;
   if (run->flags->inputs.count == 0) {
-    int64_t length = reference ? reference_longest_sum(reference, buffers->values) : 1;
-    buffers_generate(buffers, &(DataOptions){run->flags->seed, length, run->trial->threads});
+    if (reference)
+      verify_generate_data(reference, buffers, run->flags->seed, run->trial->threads);
+    else
+      buffers_generate(buffers, &(DataOptions){run->flags->seed, 1, run->trial->threads});
     return true;
   }
   const char *const *path = run->flags->inputs.items;
@@ -140,7 +155,7 @@ static bool launch(void *user, GabbroError *error) {
 static bool prepare(Run *run, GabbroError *error) {
   const Trial *trial = run->trial;
   const TrialFlags *flags = run->flags;
-  if (!choose_scalars(run, error) ||
+  if (!trial_choose_scalars(trial->plan, &flags->scalars, run->scalars, error) ||
       !check_file_count(trial->plan, GABBRO_ROLE_INPUT, "input", flags->inputs.count, error) ||
       !check_file_count(trial->plan, GABBRO_ROLE_OUTPUT, "output", flags->outputs.count, error))
     return false;

@@ -25,6 +25,13 @@ typedef struct {
   int threads;                // 0: one for each core.
 } Trial;
 
+// Opens the device `id`, or the first attached GPU if that is NULL. The emulator gives NULL.
+bool trial_open_gpu(const char *id, GabbroDevice **out_gpu, GabbroError *error);
+
+// Sets an entry for each argument of the plan: from `settings` (NAME=VALUE), or to its maximum.
+bool trial_choose_scalars(const GabbroPlan *plan, const OptionList *settings,
+                          GabbroValue *out_scalars, GabbroError *error);
+
 // Names the device on stderr, once for each device in a process. Without a reference the verdict
 // passes and its line is empty. The output files are written whatever the verdict.
 bool trial_run(const Trial *trial, const TrialFlags *flags, Verdict *out_verdict,

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/util.h"
+#include "lib/ir/context.h"
+#include "passes/problem.h"
 #include "tools/run/comparison.h"
 
 #include <inttypes.h>
@@ -10,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPREAD_ELEMENTS = 1 << 18, MAX_NON_FINITE_CHECKS = 256 };
+enum { SPREAD_ELEMENTS = 1 << 18, MAX_SUSPECTS = 256 };
 static const int64_t whole_result_terms = 1LL << 33; // A second or two of the reference's work.
 
 typedef struct {
@@ -20,6 +22,26 @@ typedef struct {
   FILE *report; // What a failed check found.
   bool failed;
 } Check;
+
+bool verify_create_reference(const GabbroProblem *problem, const GabbroOptions *options,
+                             Reference **out_reference, GabbroError *error) {
+  MlirContext context = ir_context_create();
+  MlirModule module;
+  bool ok = problem_build(problem, options, context, &module, error);
+  if (ok) {
+    ok = reference_create(mlirModuleGetOperation(module), out_reference, error);
+    mlirModuleDestroy(module);
+  }
+  mlirContextDestroy(context);
+  return ok;
+}
+
+void verify_generate_data(const Reference *reference, const Buffers *buffers, uint64_t seed,
+                          int threads) {
+  DataOptions options = {seed, reference_longest_sum(reference, buffers->values), threads,
+                         reference_kept_bits(reference)};
+  buffers_generate(buffers, &options);
+}
 
 bool verify_arguments(const Reference *reference, const GabbroPlan *plan,
                       const GabbroValue *scalars, GabbroError *error) {
@@ -116,32 +138,37 @@ static bool compare_values(const Check *check, int index, Comparison *comparison
     return false;
   if (comparison->checked == buffer->count || comparison->wrong > 0)
     return true;
-  // A NaN or an infinity must not hide between the elements that were checked.
-  int64_t offsets[MAX_NON_FINITE_CHECKS];
-  size_t count = 0;
-  for (int64_t i = 0; i < buffer->count && count < MAX_NON_FINITE_CHECKS; i++)
-    if (!isfinite(number_load(buffer->argument->type, buffer->after, i)))
+  // A NaN, an infinity or an untouched prefill must not hide between the checked elements.
+  const GabbroArgument *argument = buffer->argument;
+  double prefill = argument->has_prefill ? number_round(argument->type, argument->prefill) : NAN;
+  int64_t offsets[2 * MAX_SUSPECTS];
+  size_t count = 0, counts[2] = {0};
+  for (int64_t i = 0; i < buffer->count; i++) {
+    double value = number_load(argument->type, buffer->after, i);
+    if ((!isfinite(value) || value == prefill) && counts[value == prefill]++ < MAX_SUSPECTS)
       offsets[count++] = i;
+  }
   return reference_compute_chosen(reference, &check->call, index, offsets, count, sink, error);
 }
 
-// Whether the buffer held the fill when the kernel started.
-static bool starts_filled(const Buffer *buffer) {
-  return buffer->argument->role == GABBRO_ROLE_OUTPUT && !buffer->argument->has_prefill;
-}
-
+// Each element must hold what it did when the kernel started: the prefill, or else the fill.
 static void check_outside_sample(Check *check, int index) {
   enum { STRETCH = 1024 };
   const Buffer *buffer = &check->buffers->items[index];
   const OffsetList *inside = &check->verification->sample->elements[index];
   size_t width = number_bytes(buffer->argument->type);
+  uint8_t untouched[sizeof(double)];
+  memset(untouched, BUFFER_FILL, sizeof untouched);
+  if (buffer->argument->has_prefill)
+    number_store(buffer->argument->type, untouched, 0, buffer->argument->prefill);
   for (int64_t first = 0; first < buffer->count && !check->failed; first += STRETCH) {
     int64_t end = min64(first + STRETCH, buffer->count);
     const uint8_t *bytes = (const uint8_t *)buffer->after + first * width;
-    if (bytes[0] == BUFFER_FILL && memcmp(bytes, bytes + 1, (end - first) * width - 1) == 0)
+    if (memcmp(bytes, untouched, width) == 0 &&
+        memcmp(bytes, bytes + width, (end - first - 1) * width) == 0)
       continue;
     for (int64_t i = first; i < end && !check->failed; i++)
-      if (!offset_list_has(inside, i) && !element_holds_fill(buffer, i))
+      if (!offset_list_has(inside, i) && memcmp(bytes + (i - first) * width, untouched, width) != 0)
         report_element(check, buffer, i, "was written, but lies outside the sampled tiles");
   }
 }
@@ -200,12 +227,13 @@ static bool check_output(Check *check, int index, Comparison *comparison, Gabbro
     comparison_print(comparison, check->report);
     check->failed = true;
   }
-  if (check->failed || !starts_filled(comparison->buffer))
+  const GabbroArgument *argument = comparison->buffer->argument;
+  if (check->failed || argument->role != GABBRO_ROLE_OUTPUT)
     return true;
   bool ran_sample_alone = check->verification->sample && device_is_emulated(check->buffers->device);
   if (ran_sample_alone)
     check_outside_sample(check, index);
-  return check->failed || check_written(check, index, error);
+  return check->failed || argument->has_prefill || check_written(check, index, error);
 }
 
 static bool run_checks(Check *check, GabbroError *error) {

@@ -2,6 +2,7 @@
 #ifndef GABBRO_TOOLS_RUN_VERIFY_H
 #define GABBRO_TOOLS_RUN_VERIFY_H
 
+#include "gabbro/compiler.h"
 #include "lib/reference/reference.h"
 #include "tools/run/buffers.h"
 #include "tools/run/sample.h"
@@ -22,6 +23,13 @@ typedef struct {
   bool passed;
   char line[1024]; // Starts with PASS or FAIL, and has no newline.
 } Verdict;
+
+bool verify_create_reference(const GabbroProblem *problem, const GabbroOptions *options,
+                             Reference **out_reference, GabbroError *error);
+
+// Fills the inputs with the test data on which `reference` has the tightest bounds.
+void verify_generate_data(const Reference *reference, const Buffers *buffers, uint64_t seed,
+                          int threads);
 
 // Whether the plan's arguments begin with the reference's, in the same types and sizes.
 bool verify_arguments(const Reference *reference, const GabbroPlan *plan,

@@ -20,9 +20,12 @@ static void check(bool ok, const GabbroError *error) {
 
 // Gives the call's parameters their values, once they are known to be in range and large enough.
 static void bind_arguments(Call *call, const RunnerArgument *arguments, int64_t count) {
-  if (count != call->count)
-    session_fail("the kernel takes %d arguments, but the call has %" PRId64, call->count, count);
-  for (int i = 0; i < call->count; i++) {
+  int passed = call->count; // The workspaces come last, and are not the caller's.
+  while (passed > 0 && call->parameters[passed - 1]->role == GABBRO_ROLE_WORKSPACE)
+    passed--;
+  if (count != passed)
+    session_fail("the kernel takes %d arguments, but the call has %" PRId64, passed, count);
+  for (int i = 0; i < passed; i++) {
     const GabbroArgument *parameter = call->parameters[i];
     int64_t value = arguments[i].value;
     if (parameter->role != GABBRO_ROLE_SCALAR)
@@ -38,12 +41,14 @@ static void bind_arguments(Call *call, const RunnerArgument *arguments, int64_t 
     if (parameter->role == GABBRO_ROLE_SCALAR)
       continue;
     int64_t bytes = gabbro_argument_bytes(parameter, call->values);
+    call->bytes[i] = (size_t)bytes;
+    if (i >= passed)
+      continue;
     if (bytes < 0 || bytes > arguments[i].bytes)
       session_fail("'%s' has %" PRId64 " bytes, but the kernel needs %" PRId64, parameter->name,
                    arguments[i].bytes, bytes);
     if (!call->values[i].pointer)
       session_fail("out of memory for the %" PRId64 " bytes of '%s'", bytes, parameter->name);
-    call->bytes[i] = (size_t)bytes;
   }
 }
 
@@ -55,7 +60,7 @@ static bool is_written(GabbroRole role) {
   return role == GABBRO_ROLE_OUTPUT || role == GABBRO_ROLE_INOUT;
 }
 
-// Outputs start as 0xFF bytes, so that an element that the kernel misses cannot look right.
+// Outputs and workspaces start as 0xFF bytes, so that an element that is missed cannot look right.
 static bool upload(GabbroDevice *device, const Call *call, int i, GabbroValue *out_value,
                    GabbroError *error) {
   *out_value = call->values[i];

@@ -49,10 +49,11 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def create_parser(description: str | None) -> argparse.ArgumentParser:
+def create_parser(description: str | None, chips: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--gabbro", type=Path, default=BUILD / "bin/gabbro", help="the program")
-    parser.add_argument("--chips", nargs="+", choices=CHIPS, default=CHIPS)
+    if chips:
+        parser.add_argument("--chips", nargs="+", choices=CHIPS, default=CHIPS)
     return parser
 
 

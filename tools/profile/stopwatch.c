@@ -1,0 +1,194 @@
+#include "tools/profile/stopwatch.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/plan.h"
+#include "base/util.h"
+#include "tools/run/data.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum {
+  ROTATED_BYTES = 512 << 20, // Twice the last cache of an MI300X.
+  MIN_SAMPLES = 3,
+  MAX_SAMPLES = 1000,
+  MAX_RUNS = 1024,
+};
+
+static const double wanted_sample_seconds = 1e-3; // The cost of starting a sample vanishes in this.
+static const double warm_up_share = 0.25;         // Of the budget; also the most for one sample.
+
+static bool is_read(GabbroRole role) {
+  return role == GABBRO_ROLE_INPUT || role == GABBRO_ROLE_INOUT;
+}
+
+// Every set has the same data, since caches know only addresses.
+static bool fill_sets(const Stopwatch *stopwatch, int index, GabbroType type, uint64_t seed,
+                      GabbroError *error) {
+  size_t stride = stopwatch->strides[index];
+  void *data = malloc(stride);
+  if (!data)
+    return fail(error, "out of host memory for %zu bytes", stride);
+  data_generate(&(DataOptions){seed, .lifelike = true}, index, type,
+                (int64_t)(stride / number_bytes(type)), data);
+  char *first = stopwatch->first_set[index].pointer;
+  bool ok = true;
+  for (int set = 0; ok && set < stopwatch->set_count; set++)
+    ok = gabbro_device_write(stopwatch->device, first + set * stride, data, stride, error);
+  free(data);
+  return ok;
+}
+
+static int choose_set_count(const Stopwatch *stopwatch) {
+  double wanted = fmax(ceil(ROTATED_BYTES / stopwatch->traffic_bytes), 2);
+  double memory = (double)gabbro_device_info(stopwatch->device)->memory_bytes;
+  double fitting = fmax(memory / 2 / stopwatch->traffic_bytes, 1);
+  return (int)fmin(fmin(wanted, fitting), STOPWATCH_MAX_SETS);
+}
+
+bool stopwatch_create(GabbroDevice *device, const GabbroPlan *plan, const GabbroValue *scalars,
+                      const StopwatchFlags *flags, Stopwatch *stopwatch, GabbroError *error) {
+  *stopwatch = (Stopwatch){device, (double)flags->milliseconds / 1e3};
+  const GabbroArgument *argument;
+  for (int i = 0; (argument = gabbro_plan_argument(plan, i)); i++) {
+    if (argument->role == GABBRO_ROLE_WORKSPACE)
+      break;
+    stopwatch->argument_count++;
+    if (argument->role == GABBRO_ROLE_SCALAR) {
+      stopwatch->first_set[i] = scalars[i];
+      continue;
+    }
+    int64_t bytes = gabbro_argument_bytes(argument, scalars);
+    stopwatch->strides[i] = round_up(bytes, PLAN_MAX_ALIGNMENT);
+    stopwatch->traffic_bytes += (double)bytes * (argument->role == GABBRO_ROLE_INOUT ? 2 : 1);
+  }
+  stopwatch->set_count = flags->sets ? (int)flags->sets : choose_set_count(stopwatch);
+  for (int i = 0; i < stopwatch->argument_count; i++) {
+    argument = gabbro_plan_argument(plan, i);
+    size_t bytes = stopwatch->strides[i] * stopwatch->set_count;
+    if (bytes > 0 &&
+        !gabbro_device_allocate(device, bytes, &stopwatch->first_set[i].pointer, error))
+      return fail_in(error, "cannot allocate %d sets of '%s'", stopwatch->set_count,
+                     argument->name);
+    if (is_read(argument->role) && !fill_sets(stopwatch, i, argument->type, flags->seed, error))
+      return false;
+  }
+  return true;
+}
+
+void stopwatch_release(Stopwatch *stopwatch) {
+  for (int i = 0; i < stopwatch->argument_count; i++)
+    if (stopwatch->strides[i] > 0)
+      gabbro_device_free(stopwatch->device, stopwatch->first_set[i].pointer, NULL);
+  *stopwatch = (Stopwatch){0};
+}
+
+// One kernel, with its arguments for every set.
+typedef struct {
+  const Stopwatch *stopwatch;
+  GabbroModule *module;
+  int count;
+  GabbroValue *values;
+} Subject;
+
+// The sets share the workspaces, as the calls of a real program would.
+static bool list_values(Subject *subject, const GabbroPlan *plan, GabbroError *error) {
+  const Stopwatch *stopwatch = subject->stopwatch;
+  GabbroValue *first = subject->values;
+  memcpy(first, stopwatch->first_set, stopwatch->argument_count * sizeof *first);
+  for (int i = stopwatch->argument_count; i < subject->count; i++) {
+    const GabbroArgument *workspace = gabbro_plan_argument(plan, i);
+    if (!gabbro_device_allocate(stopwatch->device, gabbro_argument_bytes(workspace, first),
+                                &first[i].pointer, error))
+      return fail_in(error, "cannot allocate '%s'", workspace->name);
+  }
+  for (int set = 1; set < stopwatch->set_count; set++) {
+    GabbroValue *values = first + (size_t)set * subject->count;
+    memcpy(values, first, subject->count * sizeof *first);
+    for (int i = 0; i < stopwatch->argument_count; i++)
+      if (stopwatch->strides[i] > 0)
+        values[i].pointer = (char *)first[i].pointer + set * stopwatch->strides[i];
+  }
+  return true;
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static int compare_seconds(const void *x, const void *y) {
+  double first = *(const double *)x, second = *(const double *)y;
+  return (first > second) - (first < second);
+}
+
+static double quantile(const double *sorted, int count, double fraction) {
+  double place = fraction * (count - 1);
+  int below = (int)place;
+  return sorted[below] + (place - below) * (sorted[min_int(below + 1, count - 1)] - sorted[below]);
+}
+
+// Warms up, and then takes samples until `budget` seconds are over and there are `least` of them.
+static bool take_samples(const Subject *subject, int runs, double budget, int least,
+                         Timing *out_timing, GabbroError *error) {
+  int sets = min_int(runs, subject->stopwatch->set_count), count = 0;
+  GabbroTimer *timer;
+  if (!gabbro_timer_create(subject->module, subject->values, subject->count, sets, runs, &timer,
+                           error))
+    return false;
+  double seconds[MAX_SAMPLES], start = now();
+  bool ok;
+  do
+    ok = gabbro_timer_run(timer, &seconds[0], error);
+  while (ok && now() - start < budget * warm_up_share);
+  while (ok && (count < least || (count < MAX_SAMPLES && now() - start < budget)))
+    ok = gabbro_timer_run(timer, &seconds[count++], error);
+  bool uses_graph = gabbro_timer_uses_graph(timer);
+  gabbro_timer_destroy(timer);
+  if (!ok)
+    return false;
+  qsort(seconds, count, sizeof *seconds, compare_seconds);
+  double median = quantile(seconds, count, 0.5);
+  if (median <= 0)
+    return fail(error, "the device's events measured no time");
+  *out_timing = (Timing){
+      .median = median / runs,
+      .fastest = seconds[0] / runs,
+      .slowest = seconds[count - 1] / runs,
+      .spread = (quantile(seconds, count, 0.75) - quantile(seconds, count, 0.25)) / median,
+      .samples = count,
+      .runs = runs,
+      .sets = sets,
+      .uses_graph = uses_graph,
+  };
+  return true;
+}
+
+// Whole turns through the sets, unless the kernel is too slow for one.
+static int choose_runs(const Stopwatch *stopwatch, double seconds) {
+  double sets = stopwatch->set_count;
+  double wanted = ceil(wanted_sample_seconds / seconds / sets) * sets;
+  double affordable = fmin(stopwatch->budget * warm_up_share / seconds, MAX_RUNS);
+  return (int)(affordable < sets ? fmax(affordable, 1)
+                                 : fmin(wanted, floor(affordable / sets) * sets));
+}
+
+bool stopwatch_time(const Stopwatch *stopwatch, GabbroModule *module, const GabbroPlan *plan,
+                    Timing *out_timing, GabbroError *error) {
+  Subject subject = {stopwatch, module, gabbro_plan_argument_count(plan)};
+  subject.values = calloc((size_t)stopwatch->set_count * subject.count, sizeof *subject.values);
+  if (!subject.values)
+    return fail(error, "out of memory");
+  Timing rough;
+  bool ok = list_values(&subject, plan, error) && take_samples(&subject, 1, 0, 2, &rough, error) &&
+            take_samples(&subject, choose_runs(stopwatch, rough.fastest), stopwatch->budget,
+                         MIN_SAMPLES, out_timing, error);
+  for (int i = stopwatch->argument_count; i < subject.count; i++)
+    gabbro_device_free(stopwatch->device, subject.values[i].pointer, NULL);
+  free(subject.values);
+  return ok;
+}
