@@ -3,8 +3,8 @@ add_subdirectory(glue)
 add_library(gabbro_lib STATIC
   $<TARGET_OBJECTS:gabbro_glue>
   backend/codegen.c backend/link.c
-  config/config.c config/cost.c config/resources.c config/schedule.c config/search.c
-  config/tile_order.c
+  config/bulk.c config/config.c config/cost.c config/resources.c config/schedule.c config/search.c
+  config/staged.c config/tile_order.c config/unstaged.c
   frontend/gemm.c frontend/graph.c frontend/kernel_options.c frontend/limits.c
   index/analysis.c index/index.c
   ir/arena.c ir/builder.c ir/context.c ir/query.c ir/value_map.c ir/verify.c ir/verify_graph.c

@@ -11,16 +11,12 @@ static GemmShape shape_for(const Tiling *tiling, const GabbroValue *values) {
   return shape;
 }
 
-static TileOrder order_for(const Tiling *tiling, const GabbroValue *values) {
-  GemmShape shape = shape_for(tiling, values);
-  return tile_order(&shape, &tiling->target, &tiling->config);
-}
-
 void output_tile_counts(const GabbroKernel *kernel, const GabbroValue *values,
                         int64_t out_counts[OUTPUT_TILE_RANK]) {
-  TileOrder order = order_for(&kernel->tiling, values);
-  for (int i = 0; i < OUTPUT_TILE_RANK; i++)
-    out_counts[i] = order.counts[i];
+  GemmShape shape = shape_for(&kernel->tiling, values);
+  out_counts[0] = shape.batch;
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++)
+    out_counts[1 + axis] = ceil_div(shape.extents[axis], kernel->tiling.config.tile[axis]);
 }
 
 size_t output_tile_elements(const GabbroKernel *kernel, const GabbroValue *values,
@@ -52,10 +48,28 @@ size_t output_tile_elements(const GabbroKernel *kernel, const GabbroValue *value
 size_t output_tile_workgroups(const GabbroKernel *kernel, const GabbroValue *values,
                               const int64_t tile[OUTPUT_TILE_RANK], int launch, uint32_t *out_ids,
                               size_t capacity) {
-  if (launch >= gabbro_plan_launch_count(kernel->plan))
-    return 0;
-  TileOrder order = order_for(&kernel->tiling, values);
-  if (capacity > 0)
-    out_ids[0] = (uint32_t)tile_order_workgroup(&order, tile);
-  return 1;
+  const Tiling *tiling = &kernel->tiling;
+  const Config *config = &tiling->config;
+  GemmShape shape = shape_for(tiling, values);
+  size_t count = 0;
+  if (launch == 0) {
+    TileOrder order = tile_order(&shape, &tiling->target, config);
+    int64_t clusters = persistent_clusters(&tiling->shape, &tiling->target, config);
+    int size = config_cluster_size(config);
+    for (int i = 0; i < config->split * size; i++, count++) {
+      int64_t at[] = {tile[0] * config->split + i / size, tile[1] / config->cluster[0],
+                      tile[2] / config->cluster[1]};
+      int64_t number = tile_order_workgroup(&order, at);
+      if (count < capacity)
+        out_ids[count] = (uint32_t)((clusters ? number % clusters : number) * size + i % size);
+    }
+  } else if (launch < gabbro_plan_launch_count(kernel->plan)) {
+    MergePieces pieces = merge_pieces(&tiling->shape, &tiling->target, config);
+    TileOrder order = tile_order(&shape, &tiling->target, &pieces.whole);
+    int each = pieces.counts[0] * pieces.counts[1];
+    for (int i = 0; i < each; i++, count++)
+      if (count < capacity)
+        out_ids[count] = (uint32_t)(tile_order_workgroup(&order, tile) * each + i);
+  }
+  return count;
 }

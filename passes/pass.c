@@ -1,5 +1,6 @@
 #include "passes/pass.h"
 
+#include "base/util.h"
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/builder.h"
 #include "lib/ir/query.h"
@@ -37,14 +38,27 @@ MlirOperation kernel_module(MlirOperation function) {
   return found;
 }
 
+int64_t launch_lds_bytes(MlirOperation launch) {
+  int64_t end = 0;
+  FOR_EACH_OP(op, ir_body(launch)) {
+    if (!ir_is(op, "tile.alloc"))
+      continue;
+    MlirValue buffer = ir_result(op, 0);
+    int64_t elements = ir_extent(buffer, 0) * ir_extent(buffer, 1) * ir_extent(buffer, 2);
+    end = max64(end, ir_as_int(ir_attr(op, "offset"), 0) + elements * ir_element_bytes(buffer));
+  }
+  return end;
+}
+
 bool kernel_for_each_loop(Kernel *kernel, bool (*visit)(Kernel *kernel, MlirOperation loop)) {
   FOR_EACH_OP(launch, ir_body(kernel->function)) {
-    if (!ir_is(launch, "tile.launch"))
+    MlirOperation loop =
+        ir_is(launch, "tile.launch") ? ir_first(ir_body(launch), "scf.for") : (MlirOperation){NULL};
+    if (mlirOperationIsNull(loop))
       continue;
-    FOR_EACH_OP(op, ir_body(launch)) {
-      if (ir_is(op, "scf.for") && !visit(kernel, op))
-        return false;
-    }
+    MlirOperation inner = ir_first(ir_body(loop), "scf.for");
+    if (!visit(kernel, inner.ptr ? inner : loop))
+      return false;
     ir_erase_unused(ir_body(launch));
   }
   return true;

@@ -23,7 +23,11 @@ const char *kernel_name(MlirOperation function);
 const char *kernel_module_name(Arena *arena, MlirOperation function);
 MlirOperation kernel_module(MlirOperation function);
 
-// Calls `visit` on each scf.for directly inside a launch of the kernel, until it returns false.
+// The end of the last LDS buffer of a tile.launch.
+int64_t launch_lds_bytes(MlirOperation launch);
+
+// Calls `visit` on the main loop of each launch that has one, until it returns false. That is its
+// scf.for, or the one inside that; a loop that has been given to roles is not visited.
 bool kernel_for_each_loop(Kernel *kernel, bool (*visit)(Kernel *kernel, MlirOperation loop));
 
 bool configure_pass(Kernel *kernel);

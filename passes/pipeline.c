@@ -72,7 +72,7 @@ static bool run_on_kernel(const PassRow *row, Kernel *kernel) {
   if (last > 0 && last >= index)
     return true;
   if (last < index - 1)
-    return ir_fail(function, "%s needs %s to run first", row->name, passes[last + 1].name);
+    return ir_fail(function, "%s needs %s to run first", row->name, pipeline_pass_name(last + 1));
   if (index > 0 && !config_is_complete(&kernel->config))
     return ir_fail(function, "%s needs a complete configuration", row->name);
   bool has_body = !mlirBlockIsNull(ir_body(function));

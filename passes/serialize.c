@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FORMAT_BINARY = 3 }; // Of gpu::CompilationTarget.
+enum { FORMAT_ASSEMBLY = 2, FORMAT_BINARY = 3 }; // Of gpu::CompilationTarget.
 
 // Upstream attributes that the C API has no constructor for.
 static MlirAttribute parse_attr(MlirContext context, const char *text) {
@@ -31,10 +31,12 @@ bool serialize_pass(Kernel *kernel) {
 
   Builder b = builder_before(module);
   char target[64];
-  snprintf(target, sizeof target, "#rocdl.target<chip = \"%s\">", kernel->target.chip->name);
-  MlirAttribute object =
-      mlirGPUObjectAttrGet(b.context, parse_attr(b.context, target), FORMAT_BINARY,
-                           mlirStringRefCreate(code.data, code.size), mlirAttributeGetNull());
+  bool ptx = kernel->target.family->backend == BACKEND_NVPTX;
+  snprintf(target, sizeof target, "#%s.target<chip = \"%s\">", ptx ? "nvvm" : "rocdl",
+           kernel->target.chip->name);
+  MlirAttribute object = mlirGPUObjectAttrGet(
+      b.context, parse_attr(b.context, target), ptx ? FORMAT_ASSEMBLY : FORMAT_BINARY,
+      mlirStringRefCreate(code.data, code.size), mlirAttributeGetNull());
   free(code.data);
   ir_op(&b, "gpu.binary", NO_VALUES, NO_TYPES,
         ATTRS({"sym_name", ir_attr(module, "sym_name")},

@@ -12,7 +12,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char triple[] = "amdgcn-amd-amdhsa";
+static const char *const triples[] = {[BACKEND_AMDGPU] = "amdgcn-amd-amdhsa",
+                                      [BACKEND_NVPTX] = "nvptx64-nvidia-cuda"};
 
 typedef struct {
   LLVMContextRef context;
@@ -28,6 +29,10 @@ static void initialize_llvm(void) {
   LLVMInitializeAMDGPUTargetMC();
   LLVMInitializeAMDGPUAsmPrinter();
   LLVMInitializeAMDGPUAsmParser();
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
 }
 
 static void on_diagnostic(LLVMDiagnosticInfoRef info, void *user) {
@@ -46,12 +51,15 @@ static bool fail_with(char *message, GabbroError *error) {
   return false;
 }
 
+static bool is_ptx(const Target *target) { return target->family->backend == BACKEND_NVPTX; }
+
 static bool create_machine(Job *job, const Target *target, int opt_level, GabbroError *error) {
   LLVMTargetRef backend;
+  const char *triple = triples[target->family->backend];
   char *message, features[32];
   if (LLVMGetTargetFromTriple(triple, &backend, &message))
     return fail_with(message, error);
-  snprintf(features, sizeof features, "%s%s",
+  snprintf(features, sizeof features, "%s%s%s", is_ptx(target) ? "+ptx80" : "",
            (const char *[]){"-sramecc,", "", "+sramecc,"}[target->id.sramecc + 1],
            (const char *[]){"-xnack", "", "+xnack"}[target->id.xnack + 1]);
   job->machine =
@@ -60,15 +68,30 @@ static bool create_machine(Job *job, const Target *target, int opt_level, Gabbro
   return job->machine || fail(error, "LLVM cannot generate code for %s", target->chip->name);
 }
 
+// A tensor map must be addressed where the launch put it, not in a copy.
+static void mark_grid_constants(Job *job) {
+  const char name[] = "nvvm.grid_constant";
+  unsigned by_value = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
+  for (LLVMValueRef f = LLVMGetFirstFunction(job->module); f; f = LLVMGetNextFunction(f))
+    for (unsigned i = 1; i <= LLVMCountParams(f); i++)
+      if (LLVMGetEnumAttributeAtIndex(f, i, by_value))
+        LLVMAddAttributeAtIndex(f, i,
+                                LLVMCreateStringAttribute(job->context, name, strlen(name), "", 0));
+}
+
 static bool translate(Job *job, MlirOperation gpu_module, const Target *target,
                       GabbroError *error) {
   job->module = mlirTranslateModuleToLLVMIR(gpu_module, job->context);
   if (!job->module)
     return fail(error, "the kernel cannot be translated to LLVM IR");
-  LLVMSetTarget(job->module, triple);
+  LLVMSetTarget(job->module, triples[target->family->backend]);
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->machine);
   LLVMSetModuleDataLayout(job->module, layout);
   LLVMDisposeTargetData(layout);
+  if (is_ptx(target)) {
+    mark_grid_constants(job);
+    return true;
+  }
   const char flag[] = "amdhsa_code_object_version";
   LLVMValueRef version = LLVMConstInt(LLVMInt32TypeInContext(job->context),
                                       100ULL * (unsigned)target->code_object_version, false);
@@ -127,6 +150,11 @@ static bool report_text(Job *job, const CodegenOptions *options, GabbroError *er
   return ok;
 }
 
+static bool copy_text(const void *text, size_t size, Bytes *out_code, GabbroError *error) {
+  *out_code = (Bytes){strndup(text, size), size};
+  return out_code->data || fail(error, "out of memory");
+}
+
 bool codegen(MlirOperation gpu_module, const Target *target, const CodegenOptions *options,
              Bytes *out_code, GabbroError *error) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -135,12 +163,14 @@ bool codegen(MlirOperation gpu_module, const Target *target, const CodegenOption
   LLVMContextSetDiagnosticHandler(job.context, on_diagnostic, &job);
   LLVMContextSetDiscardValueNames(job.context, !options->on_llvm);
   LLVMMemoryBufferRef object;
-  bool ok = create_machine(&job, target, options->opt_level, error) &&
-            translate(&job, gpu_module, target, error) &&
-            optimize(&job, options->opt_level, error) && report_text(&job, options, error) &&
-            emit(&job, job.module, LLVMObjectFile, &object, error);
+  bool ok =
+      create_machine(&job, target, options->opt_level, error) &&
+      translate(&job, gpu_module, target, error) && optimize(&job, options->opt_level, error) &&
+      report_text(&job, options, error) &&
+      emit(&job, job.module, is_ptx(target) ? LLVMAssemblyFile : LLVMObjectFile, &object, error);
   if (ok) {
-    ok = link_code_object(LLVMGetBufferStart(object), LLVMGetBufferSize(object), out_code, error);
+    ok = (is_ptx(target) ? copy_text : link_code_object)(
+        LLVMGetBufferStart(object), LLVMGetBufferSize(object), out_code, error);
     LLVMDisposeMemoryBuffer(object);
   }
   if (job.module)

@@ -1,4 +1,4 @@
-// codegen.h: a gpu.module in the LLVM dialect to a code object.
+// codegen.h: a gpu.module in the LLVM dialect to an AMD code object, or to PTX text.
 #ifndef GABBRO_LIB_BACKEND_CODEGEN_H
 #define GABBRO_LIB_BACKEND_CODEGEN_H
 

@@ -10,55 +10,74 @@
 enum { VERSION = 1, MAX_NUMBER = 4096 };
 static const char prefix[] = "gabbro";
 
-typedef enum { FIELD_NUMBERS, FIELD_ATOM, FIELD_SCHEDULE, FIELD_COPY } FieldKind;
+typedef enum { FIELD_NUMBERS, FIELD_WORD, FIELD_ATOM, FIELD_SCHEDULE } FieldKind;
 typedef struct {
   const char *name;
   FieldKind kind;
-  int count; // Of numbers, which are joined by 'x'.
+  int count; // Of ints. Numbers are joined by 'x', and a word is its position from 1.
   size_t offset;
+  const char *const *words;
 } Field;
 
+static const char *const copy_words[] = {"registers", "direct", "bulk", "none", NULL};
+static const char *const merge_words[] = {"workspace", "atomic", NULL};
 #define NUMBERS(name, count) {#name, FIELD_NUMBERS, count, offsetof(Config, name)}
+#define WORD(name) {#name, FIELD_WORD, 1, offsetof(Config, name), name##_words}
 static const Field fields[] = {
-    NUMBERS(tile, 3),    NUMBERS(waves, 2),    {"atom", FIELD_ATOM},
-    NUMBERS(parts, 2),   NUMBERS(slices, 1),   {"schedule", FIELD_SCHEDULE},
-    NUMBERS(buffers, 1), {"copy", FIELD_COPY}, NUMBERS(group, 1),
+    NUMBERS(tile, 3),    NUMBERS(waves, 2),   {"atom", FIELD_ATOM},
+    NUMBERS(parts, 2),   NUMBERS(slices, 1),  {"schedule", FIELD_SCHEDULE},
+    NUMBERS(buffers, 1), WORD(copy),          NUMBERS(group, 1),
+    NUMBERS(kwaves, 1),  NUMBERS(cluster, 2), NUMBERS(split, 1),
+    WORD(merge),
 };
-static const char *const copy_names[] = {NULL, "registers", "direct"};
+enum { FIRST_EXTRA = 9 };
 
-static const int *numbers_of(const Config *config, const Field *field) {
-  return (const int *)((const char *)config + field->offset);
-}
-
-// NULL if the field is not set.
-static const char *word_of(const Config *config, const Field *field) {
-  if (field->kind == FIELD_SCHEDULE)
-    return config->schedule ? config->schedule->name : NULL;
-  return field->kind == FIELD_ATOM ? config->atom : copy_names[config->copy];
+static int *numbers_of(const Config *config, const Field *field) {
+  return (int *)((char *)config + field->offset);
 }
 
 static bool is_set(const Config *config, const Field *field) {
-  return field->kind == FIELD_NUMBERS ? *numbers_of(config, field) != 0
-                                      : word_of(config, field) != NULL;
+  if (field->count > 0)
+    return *numbers_of(config, field) != 0;
+  return field->kind == FIELD_ATOM ? config->atom != NULL : config->schedule != NULL;
+}
+
+static const char *word_of(const Config *config, const Field *field) {
+  if (field->kind == FIELD_WORD)
+    return field->words[*numbers_of(config, field) - 1];
+  return field->kind == FIELD_ATOM ? config->atom : config->schedule->name;
 }
 
 bool config_is_complete(const Config *config) {
-  for (int i = 0; i < COUNT_OF(fields); i++)
+  for (int i = 0; i < FIRST_EXTRA; i++)
     if (!is_set(config, &fields[i]))
       return false;
   return true;
 }
 
+static bool goes_without_saying(const Config *config, const Field *field) {
+  bool plain = field >= &fields[FIRST_EXTRA] && config_is_complete(config);
+  for (int i = 0; i < field->count; i++)
+    plain = plain && numbers_of(config, field)[i] == 1;
+  return plain;
+}
+
+static void fill_in_extras(Config *config) {
+  for (const Field *field = &fields[FIRST_EXTRA]; field < fields + COUNT_OF(fields); field++)
+    for (int i = is_set(config, field) ? -1 : field->count - 1; i >= 0; i--)
+      numbers_of(config, field)[i] = 1;
+}
+
 void config_format(const Config *config, char out_text[CONFIG_TEXT_SIZE]) {
   char *end = out_text + sprintf(out_text, "%s%d", prefix, VERSION), separator = ':';
   for (const Field *field = fields; field < fields + COUNT_OF(fields); field++) {
-    if (!is_set(config, field))
+    if (!is_set(config, field) || goes_without_saying(config, field))
       continue;
     end += sprintf(end, "%c%s=", separator, field->name);
     separator = ',';
     if (field->kind != FIELD_NUMBERS)
       end += sprintf(end, "%s", word_of(config, field));
-    for (int i = 0; i < field->count; i++)
+    for (int i = 0; field->kind == FIELD_NUMBERS && i < field->count; i++)
       end += sprintf(end, i ? "x%d" : "%d", numbers_of(config, field)[i]);
   }
 }
@@ -80,12 +99,14 @@ static int parse_numbers(const char *text, char separator, int *out_numbers, int
 
 static bool parse_value(const Field *field, const char *text, Config *config, GabbroError *error) {
   if (field->kind == FIELD_NUMBERS) {
-    int *numbers = (int *)((char *)config + field->offset);
+    int *numbers = numbers_of(config, field);
     bool ok = parse_numbers(text, 'x', numbers, field->count) == field->count;
     for (int i = 0; i < field->count; i++)
       ok = ok && numbers[i] > 0;
     return ok || fail(error, "%s=%s is not %s from 1 to %d", field->name, text,
-                      (const char *[]){"a number", "MxN, each", "MxNxK, each"}[field->count - 1],
+                      field->count == 1   ? "a number"
+                      : field->count == 2 ? "MxN, each"
+                                          : "MxNxK, each",
                       MAX_NUMBER);
   }
   if (field->kind == FIELD_ATOM && mma_atom_row(text))
@@ -93,9 +114,9 @@ static bool parse_value(const Field *field, const char *text, Config *config, Ga
   for (int i = 0; field->kind == FIELD_SCHEDULE && i < SCHEDULE_COUNT; i++)
     if (strcmp(text, schedules[i].name) == 0)
       config->schedule = &schedules[i];
-  for (int i = 1; field->kind == FIELD_COPY && i < COUNT_OF(copy_names); i++)
-    if (strcmp(text, copy_names[i]) == 0)
-      config->copy = (CopyKind)i;
+  for (int i = 0; field->kind == FIELD_WORD && field->words[i]; i++)
+    if (strcmp(text, field->words[i]) == 0)
+      *numbers_of(config, field) = i + 1;
   return is_set(config, field) || fail(error, "there is no %s called '%s'", field->name, text);
 }
 
@@ -135,12 +156,11 @@ static bool parse_rocmlir(const char *text, Config *config, GabbroError *error) 
     if (strncmp(text, format->prefix, length) != 0 ||
         parse_numbers(text + length, ',', at + 1, format->count) != format->count)
       continue;
-    if (at[format->split] != 1)
-      return fail(error, "split-K is not available");
-    *config =
-        (Config){.tile = {at[format->m], at[format->n], at[format->k] * at[format->k_factor]}};
-    return (config->tile[0] && config->tile[1] && config->tile[2]) ||
-           fail(error, "a side of its tile is 0");
+
+    *config = (Config){.tile = {at[format->m], at[format->n], at[format->k] * at[format->k_factor]},
+                       .split = at[format->split]};
+    return (config->tile[0] && config->tile[1] && config->tile[2] && config->split) ||
+           fail(error, "its split, or a side of its tile, is 0");
   }
   return fail(error, "it is neither %s%d:NAME=VALUE,... nor a rocMLIR perf-config for a GEMM",
               prefix, VERSION);
@@ -163,6 +183,8 @@ bool config_parse(const char *text, Config *out_config, GabbroError *error) {
   Config config = {0};
   if (text && *text && !parse(text, &config, error))
     return fail_in(error, "configuration '%.*s'", CONFIG_TEXT_SIZE, text);
+  if (config_is_complete(&config))
+    fill_in_extras(&config);
   *out_config = config;
   return true;
 }

@@ -12,7 +12,17 @@
 
 #include <stddef.h>
 
-typedef enum { COPY_UNSET, COPY_REGISTERS, COPY_DIRECT } CopyKind;
+// How operands get from global memory to the product.
+typedef enum {
+  COPY_UNSET,
+  COPY_REGISTERS, // Into registers, then LDS.
+  COPY_DIRECT,    // Each lane's vector straight into LDS.
+  COPY_BULK,      // Whole tiles into LDS, by workgroups that each take one tile after another.
+  COPY_NONE,      // Each wave loads its own operands, and LDS is not used. For skinny products.
+} CopyKind;
+
+// How the sums over parts of K, from different workgroups, come together.
+typedef enum { MERGE_UNSET, MERGE_WORKSPACE, MERGE_ATOMIC } MergeKind;
 
 typedef struct {
   int tile[3];  // M, N and K of one step of one workgroup.
@@ -24,17 +34,28 @@ typedef struct {
   int buffers; // Steps that LDS holds.
   CopyKind copy;
   int group; // Rows of tiles that neighbouring workgroups walk down before they move right.
+
+  // The extras. A string that has every field above means 1 by leaving one out, and the first word
+  // by leaving out `merge`; that is how fields can be added without changing what a string means.
+  int kwaves;     // Waves that share a step's K.
+  int cluster[2]; // Workgroups along M and N that share their copies.
+  int split;      // Workgroups that share the whole of K.
+  MergeKind merge;
 } Config;
 
 enum { CONFIG_TEXT_SIZE = 256 };
 
-// Also takes rocMLIR's perf-configs, of which it keeps the tile. NULL and "" set nothing.
+// Also takes rocMLIR's perf-configs, of which it keeps the tile and the split. NULL and "" set
+// nothing.
 bool config_parse(const char *text, Config *out_config, GabbroError *error);
 void config_format(const Config *config, char out_text[CONFIG_TEXT_SIZE]);
 bool config_is_complete(const Config *config);
 
 static inline int config_wave_count(const Config *config) {
-  return config->waves[0] * config->waves[1];
+  return config->waves[0] * config->waves[1] * config->kwaves;
+}
+static inline int config_cluster_size(const Config *config) {
+  return config->cluster[0] * config->cluster[1];
 }
 static inline int config_products(const Config *config) {
   return config->parts[0] * config->parts[1] * config->slices;

@@ -42,10 +42,11 @@ static Grid grid_of(const GemmShape *shape, const Target *target, const Config *
   const StepWork *work = &resources->work;
   Grid grid = {shape, target, config, resources, .waves = config_wave_count(config)};
   for (int axis = AXIS_M; axis <= AXIS_N; axis++)
-    grid.tiles[axis] = ceil_div(shape->extents[axis], config->tile[axis]);
-  grid.workgroups = shape->batch * grid.tiles[0] * grid.tiles[1];
+    grid.tiles[axis] =
+        round_up(ceil_div(shape->extents[axis], config->tile[axis]), config->cluster[axis]);
+  grid.workgroups = shape->batch * config->split * grid.tiles[0] * grid.tiles[1];
   grid.cores = max_int(1, target->compute_units / family->units_per_core);
-  grid.steps = ceil_div(shape->extents[AXIS_K], config->tile[AXIS_K]);
+  grid.steps = gemm_steps(shape, config);
   int others = work->vector_instructions + work->loads + work->lds_reads + work->lds_writes;
   grid.step = (Step){work->matrix_instructions * atom_cycles(resources->atom, target),
                      others * family->vector_cycles,
@@ -77,9 +78,10 @@ int gemm_best_group(const GemmShape *shape, const Target *target, const Config *
   enum { MAX_GROUP = 32 };
   Grid grid = grid_of(shape, target, config, resources);
   int64_t count = ceil_div(in_flight(&grid, resources->resident), target->chiplets);
-  int best = 1;
-  for (int group = 2; !shape->dynamic_m && group <= min64(MAX_GROUP, grid.tiles[0]); group *= 2)
-    if (footprint(&grid, count, group) < footprint(&grid, count, best))
+  int best = 1, rows = config->cluster[AXIS_M];
+  for (int group = 2; !shape->dynamic_m && group * rows <= min64(MAX_GROUP, grid.tiles[0]);
+       group *= 2)
+    if (footprint(&grid, count, group * rows) < footprint(&grid, count, best * rows))
       best = group;
   return best;
 }
@@ -95,6 +97,8 @@ static double compute_cycles(const Grid *grid, int workgroups) {
   double waves = (double)ceil_div((int64_t)grid->waves * workgroups, family->simds_per_core);
   if (!family->overlaps_matrix || !atom_is_matrix(grid->resources->atom))
     return waves * (step->matrix + step->issue);
+  if (grid->resources->atom->form == FORM_GROUP)
+    return waves * step->matrix;
   double issue = step->issue + grid->resources->work.matrix_instructions * family->vector_cycles;
   return waves * fmax(step->matrix, issue);
 }
@@ -106,6 +110,10 @@ static double stall_cycles(const Grid *grid) {
   const Step *step = &grid->step;
   double latency = grid->target->family->lds_latency_cycles, barriers = resources->barriers;
   double products = config_products(config), cluster = step->matrix / products;
+  if (config->copy == COPY_NONE)
+    return 0;
+  if (config->schedule->has_roles) // A second group issues its products while the first waits.
+    return grid->waves > GROUP_WAVES ? 0 : barrier_cycles;
   if (config->schedule->skewed) {
     // Half the waves' memory work must fit under one cluster of the other half's products. The
     // fullest cluster has every fill, or all but one part's.
@@ -127,33 +135,62 @@ static double stall_cycles(const Grid *grid) {
          products * fmax(0, latency - cluster / 4) / turns;
 }
 
+static double l2_bytes_per_cycle(const Target *target) { return target->chip->l2_bytes_per_cycle; }
+
 static double epilogue_cycles(const Grid *grid, int resident) {
-  double bytes = grid->shape->output_bytes;
+  const Config *config = grid->config;
+  const Family *family = grid->target->family;
+  double bytes = config->split > 1 ? 4 : grid->shape->output_bytes;
   for (int axis = AXIS_M; axis <= AXIS_N; axis++)
-    bytes *= (double)min64(grid->config->tile[axis], grid->shape->extents[axis]);
-  double narrowness = (double)VECTOR_BYTES / grid->resources->store_bytes;
-  return fmax(resident * bytes * narrowness / grid->target->family->load_bytes_per_cycle,
-              (double)in_flight(grid, resident) * bytes / memory_bytes_per_cycle(grid->target));
+    bytes *= (double)min64(config->tile[axis], grid->shape->extents[axis]);
+  double narrowness =
+      (double)VECTOR_BYTES / (config->merge == MERGE_ATOMIC ? 4 : grid->resources->store_bytes);
+  return fmax(resident * bytes * narrowness / family->load_bytes_per_cycle,
+              (double)in_flight(grid, resident) * bytes / memory_bytes_per_cycle(grid->target)) +
+         (config->kwaves - 1) * family->lds_latency_cycles;
+}
+
+// The first step's loads overlap nothing.
+static double prologue_cycles(const Grid *grid, int resident) {
+  return dispatch_cycles + grid->target->family->load_latency_cycles + resident * grid->step.loads;
 }
 
 static double round_cycles(const Grid *grid, int resident) {
   const Step *step = &grid->step;
-  int chiplets = grid->target->chiplets, latency = grid->target->family->load_latency_cycles;
-  int64_t count = in_flight(grid, resident);
-  double memory = footprint(grid, ceil_div(count, chiplets), grid->config->group) *
+  const Family *family = grid->target->family;
+  int chiplets = grid->target->chiplets;
+  int64_t count = in_flight(grid, resident),
+          group = (int64_t)grid->config->group * grid->config->cluster[AXIS_M];
+  double memory = footprint(grid, ceil_div(count, chiplets), group) *
                   (double)min64(chiplets, count) * (double)grid->shape->extents[AXIS_K] /
-                  (double)grid->steps / memory_bytes_per_cycle(grid->target);
-  double compute = compute_cycles(grid, resident);
-  double lds = resident * (step->lds_reads + step->lds_writes), loads = resident * step->loads;
+                  (double)(grid->steps * grid->config->split) /
+                  memory_bytes_per_cycle(grid->target);
+  double compute = compute_cycles(grid, resident),
+         lds = resident * (step->lds_reads + step->lds_writes);
+  double loads = step->loads * fmax(resident, (double)count * family->load_bytes_per_cycle /
+                                                  l2_bytes_per_cycle(grid->target));
   double busiest = fmax(fmax(compute, memory), fmax(lds, loads));
   double shared = busiest + interference * (compute + memory + lds + loads - busiest);
   double stalls = stall_cycles(grid);
   double last = fmax(shared + (resident == 1 ? 1 : unhidden * resident) * stalls,
                      compute_cycles(grid, 1) + stalls);
-  // The first step's loads overlap nothing, and the last step's have nothing to fetch.
-  double others = fmax(last, loaded_latency * latency / grid->resources->load_steps);
-  return dispatch_cycles + latency + loads + (double)(grid->steps - 1) * others + last +
-         epilogue_cycles(grid, resident);
+  // The last step's loads have nothing to fetch.
+  double others =
+      fmax(last, loaded_latency * family->load_latency_cycles / grid->resources->load_steps);
+  return (double)(grid->steps - 1) * others + last + epilogue_cycles(grid, resident);
+}
+
+// A second launch: it adds up the workspace, or it clears the output first.
+static double merge_cycles(const Grid *grid) {
+  const GemmShape *shape = grid->shape;
+  const Family *family = grid->target->family;
+  if (grid->config->split == 1)
+    return 0;
+  double bytes = 4.0 * (double)shape->batch * (double)shape->extents[0] * (double)shape->extents[1];
+  if (grid->config->merge == MERGE_ATOMIC)
+    return family->launch_cycles + bytes / memory_bytes_per_cycle(grid->target);
+  return family->launch_cycles + dispatch_cycles + family->load_latency_cycles +
+         bytes * (grid->config->split + 1) / memory_bytes_per_cycle(grid->target);
 }
 
 // Power grows with the square of the clock, because the voltage follows it.
@@ -180,5 +217,10 @@ double gemm_cycles(const GemmShape *shape, const Target *target, const Config *c
   int rest = (int)(per_core % resources->resident);
   double cycles = (rounds ? (double)rounds * round_cycles(&grid, resources->resident) : 0) +
                   (rest ? round_cycles(&grid, rest) : 0);
-  return cycles / relative_clock(&grid, cycles);
+  // A producer fetches the next tile while the last is being stored.
+  cycles += config->schedule->has_roles
+                ? prologue_cycles(&grid, 1)
+                : (double)rounds * prologue_cycles(&grid, resources->resident) +
+                      (rest ? prologue_cycles(&grid, rest) : 0);
+  return cycles / relative_clock(&grid, cycles) + merge_cycles(&grid);
 }

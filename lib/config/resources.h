@@ -23,11 +23,16 @@ typedef struct {
   int output_bytes,
       extra_operands; // Of one element of all the outputs; tensors that the epilogue reads.
   int store_axis, store_element_bytes; // Of the first output.
+  bool tf32;
+  bool plain_sum; // The one output is the product itself, so parts of it can be added there.
 } GemmShape;
 
 // Whether the last tile along M or N moves back to end at the edge, so that it needs no mask. It
 // then overlaps its neighbour, and both write the same values.
 bool gemm_shifts_edge(const GemmShape *shape, const Config *config, int axis);
+
+// The steps of one workgroup.
+int64_t gemm_steps(const GemmShape *shape, const Config *config);
 
 // For one wave and one step.
 typedef struct {
@@ -43,6 +48,7 @@ typedef struct {
   int barriers;      // In a step.
   double load_steps; // From issuing a global load to needing it.
   bool fills_early;  // LDS is refilled during other work, not just before it is read.
+  int runs[2];       // The most elements that a load of each operand can take in the main loop.
   int store_bytes;   // That a lane stores at once.
   StepWork work;
 } Resources;
@@ -50,8 +56,12 @@ typedef struct {
 // How far a configuration got. The one that gets furthest explains best why none is valid.
 typedef enum { FIT_NOTHING, FIT_SHAPE, FIT_LDS, FIT_COPIES, FIT_SCHEDULE, FIT_ALL } Fit;
 
-// Every field of `config` but the group must be set. A configuration that gets FIT_ALL compiles.
+// Judges one workgroup, so every field of `config` must be set but those of the grid.
 Fit gemm_resources(const GemmShape *shape, const Target *target, const MmaAtom *atom,
                    const Config *config, Resources *out_resources, GabbroError *error);
+
+// Judges the grid: the split, the merge and the group. A configuration that passes both compiles.
+bool gemm_check_grid(const GemmShape *shape, const Target *target, const Config *config,
+                     GabbroError *error);
 
 #endif

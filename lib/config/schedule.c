@@ -4,4 +4,5 @@ const Schedule schedules[SCHEDULE_COUNT] = {
     {"simple"},
     {"interleave", .read_lead = 1, .interleaved = true},
     {"pingpong", .skewed = true},
+    {"producer", .has_roles = true},
 };

@@ -14,9 +14,10 @@ typedef struct {
   int read_lead;    // Operands are read from LDS this long before their first product.
   bool interleaved; // A cluster's memory instructions are spread among its matrix instructions.
   bool skewed;      // Half the waves run half a cluster late: one half loads while the other sums.
+  bool has_roles;   // A producer fills LDS as slots come free, so nothing needs a time.
 } Schedule;
 
-enum { SCHEDULE_COUNT = 3 };
+enum { SCHEDULE_COUNT = 4 };
 extern const Schedule schedules[SCHEDULE_COUNT];
 
 // The first and last products that use one step's contents of an LDS buffer.

@@ -2,16 +2,19 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "lib/config/bulk.h"
 #include "lib/config/cost.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-// The values that one choice ranges over.
+enum { SKINNY_ROWS = 16 };
+
+// The values that one field ranges over.
 typedef struct {
   int count;
   int values[16];
 } Choices;
+#define CHOICES(...) ((Choices){COUNT_OF(((int[]){__VA_ARGS__})), {__VA_ARGS__}})
 
 typedef struct {
   Arena *arena;
@@ -23,23 +26,12 @@ typedef struct {
   Candidates found;
   int capacity;
   bool best_only;
+  bool any_size;   // What was given may need a larger tile than the problem does.
   int closest_fit; // -1 until something has been refused.
   GabbroError closest;
 } Search;
 
-static Choices unless_given(int given, Choices choices) {
-  return given ? (Choices){1, {given}} : choices;
-}
-
-// Those of `all` up to the first that covers the extent, which is taken to be at least `least`.
-static Choices sides(Choices all, int64_t extent, int least) {
-  int count = 1;
-  while (count < all.count &&
-         (all.values[count - 1] < max64(extent, least) || !is_power_of_two(all.values[count - 1])))
-    count++;
-  all.count = count;
-  return all;
-}
+static Choices unless_given(int given, Choices choices) { return given ? CHOICES(given) : choices; }
 
 static void keep(Search *s, Candidate candidate) {
   if (s->best_only && s->found.count == 1) {
@@ -57,130 +49,220 @@ static void keep(Search *s, Candidate candidate) {
   s->found.items[s->found.count++] = candidate;
 }
 
-static Fit check_grid(const Search *s, GabbroError *error) {
-  const Config *config = &s->config;
-  int64_t workgroups = s->shape->batch * ceil_div(s->shape->extents[0], config->tile[0]) *
-                       ceil_div(s->shape->extents[1], config->tile[1]);
-  int64_t limit = UINT32_MAX / (config_wave_count(config) * s->target->family->wave_size);
-  if (workgroups > limit)
-    error_set(error, "the grid would have %lld workgroups, over the limit of %lld",
-              (long long)workgroups, (long long)limit);
-  else if (s->shape->dynamic_m && s->given->group > 1)
-    error_set(error, "the group must be 1 when M is a run-time size");
-  else
-    return FIT_ALL;
-  return FIT_SCHEDULE;
+// Where to put the reason for a refusal that got this far: formatting one is slow, so mostly
+// nowhere.
+static GabbroError *reason_for(Search *s, Fit fit) {
+  if (s->found.count > 0 || (int)fit <= s->closest_fit)
+    return NULL;
+  s->closest_fit = (int)fit;
+  return &s->closest;
 }
 
-static Fit fit_of(const Search *s, Resources *resources, GabbroError *error) {
-  Fit fit = gemm_resources(s->shape, s->target, s->atom, &s->config, resources, error);
-  return fit == FIT_ALL ? check_grid(s, error) : fit;
-}
-
-static Fit try_config(Search *s) {
-  Resources resources;
-  Fit fit = fit_of(s, &resources, NULL);
-  if (fit == FIT_ALL) {
-    s->config.group = s->given->group
-                          ? s->given->group
-                          : gemm_best_group(s->shape, s->target, &s->config, &resources);
-    keep(s, (Candidate){s->config, gemm_cycles(s->shape, s->target, &s->config, &resources)});
-  } else if (s->found.count == 0 && (int)fit > s->closest_fit) {
-    s->closest_fit = (int)fit_of(s, &resources, &s->closest);
-  }
-  return fit;
-}
-
-static void try_buffers(Search *s) {
-  const Config *given = s->given;
-  bool direct = target_has(s->target, FEATURE_DIRECT_TO_LDS);
-  Choices copies =
-      unless_given((int)given->copy, (Choices){1 + direct, {COPY_REGISTERS, COPY_DIRECT}});
-  for (int i = 0; i < copies.count; i++) {
-    s->config.copy = (CopyKind)copies.values[i];
-    // Registers hold a step themselves, so a third buffer would gain nothing.
-    Choices buffers =
-        unless_given(given->buffers, s->config.copy == COPY_DIRECT ? (Choices){3, {2, 3, 4}}
-                                                                   : (Choices){2, {1, 2}});
-    for (int j = 0; j < buffers.count; j++) {
-      s->config.buffers = buffers.values[j];
-      if (try_config(s) < FIT_COPIES)
-        break;
-    }
-  }
-}
-
-static void try_slices(Search *s) {
-  // A slice gives each lane one or two of the widest reads along k, where a step is that long.
-  int lane_bytes = s->config.tile[AXIS_K] / atom_extent(s->atom, AXIS_K) *
-                   atom_registers(&s->atom->layout->a) * gabbro_type_bits(s->atom->input) / 8;
-  int most = max_int(1, lane_bytes / VECTOR_BYTES);
-  Choices slices = unless_given(s->given->slices, (Choices){1 + (most > 1), {most, most / 2}});
-  for (int i = 0; i < SCHEDULE_COUNT; i++) {
-    s->config.schedule = &schedules[i];
-    // Parts let one half of LDS be refilled while the other is read, which takes a staggered
-    // schedule.
-    bool parted = s->config.parts[0] * s->config.parts[1] > 1 && !s->given->parts[0];
-    if ((s->given->schedule && s->given->schedule != &schedules[i]) ||
-        (parted && !schedules[i].read_lead && !schedules[i].skewed))
-      continue;
-    for (int j = 0; j < slices.count; j++) {
-      s->config.slices = slices.values[j];
-      try_buffers(s);
-    }
-  }
-}
-
-static void try_waves(Search *s) {
-  enum { SUMS_WORTH_PARTS = 64 }; // In a lane. Below that, registers are not short.
-  const Config *given = s->given;
+static void try_grid(Search *s, const Resources *resources) {
   Config *config = &s->config;
-  Choices along[2];
-  for (int axis = AXIS_M; axis <= AXIS_N; axis++)
-    along[axis] = unless_given(given->waves[axis], (Choices){4, {1, 2, 4, 8}});
-  for (int i = 0; i < along[0].count * along[1].count; i++) {
-    config->waves[0] = along[0].values[i / along[1].count];
-    config->waves[1] = along[1].values[i % along[1].count];
-    int sums = config->tile[0] * config->tile[1] / config_wave_count(config) /
-               s->target->family->wave_size;
-    for (int split = -1; split < (sums >= SUMS_WORTH_PARTS && !given->parts[0] ? 2 : 0); split++) {
-      for (int axis = AXIS_M; axis <= AXIS_N; axis++)
-        config->parts[axis] = given->parts[axis] ? given->parts[axis] : 1 + (split == axis);
-      config->slices = given->slices ? given->slices : 1;
-      config->schedule = given->schedule ? given->schedule : &schedules[0];
-      config->buffers = 1;
-      config->copy = COPY_REGISTERS;
-      // Most tiles fail before the schedule matters.
-      Resources resources;
-      if (fit_of(s, &resources, NULL) >= FIT_COPIES || s->found.count == 0)
-        try_slices(s);
+  config->group = s->given->group ? s->given->group : 1;
+  if (!gemm_check_grid(s->shape, s->target, config, NULL)) {
+    gemm_check_grid(s->shape, s->target, config, reason_for(s, FIT_ALL));
+    return;
+  }
+  if (!s->given->group)
+    config->group = gemm_best_group(s->shape, s->target, config, resources);
+  keep(s, (Candidate){*config, gemm_cycles(s->shape, s->target, config, resources)});
+}
+
+// K is split only to fill cores that would be idle: by as much as fills them once, or a few times.
+static Choices splits_for(const Search *s, const Resources *resources) {
+  enum { MOST = 64, FEWEST_STEPS = 2 };
+  const Config *config = &s->config;
+  int64_t tiles = s->shape->batch * ceil_div(s->shape->extents[0], config->tile[0]) *
+                  ceil_div(s->shape->extents[1], config->tile[1]);
+  int64_t cores = s->target->compute_units / s->target->family->units_per_core;
+  int64_t steps = ceil_div(s->shape->extents[AXIS_K], config->tile[AXIS_K]);
+  Choices splits = CHOICES(1);
+  for (int fills = 1; fills <= min_int(resources->resident, 4) + (tiles > cores / 2); fills++) {
+    for (int share = 2; share >= 1; share--) {
+      int64_t most = min64(min64(fills * cores / tiles / share, MOST), steps / FEWEST_STEPS);
+      int split = most > 1 ? (int)ceil_div(steps, ceil_div(steps, most)) : 1;
+      if (split > splits.values[splits.count - 1])
+        splits.values[splits.count++] = split;
     }
+  }
+  return splits;
+}
+
+static Fit try_workgroup(Search *s) {
+  Config *config = &s->config;
+  bool atomic = s->target->allows_atomics && s->shape->plain_sum;
+  Choices merges =
+      unless_given((int)s->given->merge,
+                   atomic ? CHOICES(MERGE_WORKSPACE, MERGE_ATOMIC) : CHOICES(MERGE_WORKSPACE));
+  Fit best = FIT_NOTHING;
+  for (int i = 0; i < merges.count; i++) {
+    config->merge = (MergeKind)merges.values[i];
+    Resources resources;
+    Fit fit = gemm_resources(s->shape, s->target, s->atom, config, &resources, NULL);
+    best = fit > best ? fit : best;
+    if (fit != FIT_ALL) {
+      GabbroError *reason = reason_for(s, fit);
+      if (reason)
+        gemm_resources(s->shape, s->target, s->atom, config, &resources, reason);
+      continue;
+    }
+    Choices splits = unless_given(s->given->split, splits_for(s, &resources));
+    for (int j = 0; j < splits.count; j++) {
+      config->split = splits.values[j];
+      try_grid(s, &resources);
+    }
+  }
+  return best;
+}
+
+// Sets the fields that a kind of copy has one use for, unless they were given.
+static void settle(Search *s, int slices, const Schedule *schedule, int buffers) {
+  const Config *given = s->given;
+  s->config.slices = given->slices ? given->slices : slices;
+  s->config.schedule = given->schedule ? given->schedule : schedule;
+  s->config.buffers = given->buffers ? given->buffers : buffers;
+  s->config.kwaves = given->kwaves ? given->kwaves : 1;
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
+    s->config.waves[axis] = given->waves[axis] ? given->waves[axis] : 1;
+    s->config.parts[axis] = given->parts[axis] ? given->parts[axis] : 1;
+    s->config.cluster[axis] = given->cluster[axis] ? given->cluster[axis] : 1;
   }
 }
 
-static void try_tiles(Search *s) {
-  const Choices rows = {8, {16, 32, 64, 96, 128, 160, 192, 256}};
-  int bytes = gabbro_type_bits(s->atom->input) / 8;
-  Choices depths = {5, {32 / bytes, 64 / bytes, 128 / bytes, 256 / bytes, 512 / bytes}};
-  Choices along[3];
-  for (int axis = AXIS_M; axis <= AXIS_K; axis++) {
-    // Something that was given may need a larger tile than the problem does.
-    bool free =
-        !s->given->waves[0] && !s->given->schedule && !s->given->parts[0] && !s->given->slices;
-    int64_t extent = free ? s->shape->extents[axis] : INT32_MAX;
-    along[axis] = unless_given(s->given->tile[axis], sides(axis == AXIS_K ? depths : rows, extent,
-                                                           axis == AXIS_K ? 64 / bytes : 32));
-  }
-  for (int m = 0; m < along[AXIS_M].count; m++) {
-    for (int n = 0; n < along[AXIS_N].count; n++) {
-      for (int k = 0; k < along[AXIS_K].count; k++) {
-        s->config.tile[AXIS_M] = along[AXIS_M].values[m];
-        s->config.tile[AXIS_N] = along[AXIS_N].values[n];
-        s->config.tile[AXIS_K] = along[AXIS_K].values[k];
-        try_waves(s);
+// False if the tile fails before its schedule matters.
+static bool try_schedules(Search *s) {
+  Config *config = &s->config;
+  // A slice gives each lane one or two of the widest reads along k, where a step is that long.
+  int lane_bytes = config->tile[AXIS_K] / atom_extent(s->atom, AXIS_K) *
+                   atom_registers(&s->atom->layout->a) * gabbro_type_bits(s->atom->input) / 8;
+  int most = max_int(
+      1, min_int(lane_bytes / VECTOR_BYTES, config->tile[AXIS_K] / atom_extent(s->atom, AXIS_K)));
+  Choices slices = unless_given(s->given->slices, most > 1 ? CHOICES(most, most / 2) : CHOICES(1));
+  // Registers hold a step themselves, so a third buffer would gain nothing there.
+  Choices buffers = unless_given(s->given->buffers,
+                                 config->copy == COPY_DIRECT ? CHOICES(2, 3, 4) : CHOICES(1, 2));
+  // Parts let one half of LDS be refilled while the other is read, which takes a staggered
+  // schedule.
+  bool parted = config->parts[0] * config->parts[1] > 1 && !s->given->parts[0];
+  for (const Schedule *schedule = schedules; schedule < schedules + SCHEDULE_COUNT; schedule++) {
+    if (s->given->schedule ? s->given->schedule != schedule : schedule->has_roles)
+      continue;
+    config->schedule = schedule;
+    for (int i = 0; i < slices.count && (!parted || schedule->read_lead || schedule->skewed); i++) {
+      config->slices = slices.values[i];
+      for (int j = 0; j < buffers.count; j++) {
+        config->buffers = buffers.values[j];
+        if (try_workgroup(s) >= FIT_COPIES)
+          continue;
+        if (j == 0)
+          return false;
+        break;
       }
     }
   }
+  return true;
+}
+
+static void try_staged(Search *s) {
+  enum { SUMS_WORTH_PARTS = 64 }; // In a lane. Below that, registers are not short.
+  Config *config = &s->config;
+  Choices along[2];
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++)
+    along[axis] = unless_given(s->given->waves[axis], CHOICES(1, 2, 4, 8));
+  for (int i = 0; i < along[0].count * along[1].count; i++) {
+    settle(s, 1, schedules, 1);
+    config->waves[0] = along[0].values[i / along[1].count];
+    config->waves[1] = along[1].values[i % along[1].count];
+    int sums = config->tile[0] * config->tile[1] / (config->waves[0] * config->waves[1]) /
+               s->target->family->wave_size;
+    if (!try_schedules(s) || s->given->parts[0] || sums < SUMS_WORTH_PARTS)
+      continue;
+    for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
+      config->parts[axis] = 2;
+      config->parts[1 - axis] = 1;
+      try_schedules(s);
+    }
+  }
+}
+
+static void try_bulk(Search *s) {
+  Config *config = &s->config;
+  int rows = 1 - s->shape->store_axis;
+  Choices waves = unless_given(s->given->waves[rows], CHOICES(GROUP_WAVES, 2 * GROUP_WAVES));
+  Choices buffers = unless_given(s->given->buffers, CHOICES(8, 7, 6, 5, 4, 3));
+  for (int i = 0; i < waves.count; i++) {
+    for (int shared = -1; shared < (s->given->cluster[0] ? 0 : 2); shared++) {
+      settle(s, 1, &schedules[SCHEDULE_COUNT - 1], 0);
+      config->waves[rows] = waves.values[i];
+      if (shared >= 0 && s->shape->extents[shared] <= config->tile[shared])
+        continue;
+      if (shared >= 0)
+        config->cluster[shared] = 2;
+      // As many buffers as fit.
+      for (int j = 0; j < buffers.count; j++) {
+        config->buffers = buffers.values[j];
+        if (try_workgroup(s) != FIT_SHAPE)
+          break;
+      }
+    }
+  }
+}
+
+static void try_unstaged(Search *s) {
+  Choices waves = unless_given(s->given->kwaves, CHOICES(1, 2, 4, 8, 16));
+  Choices slices = unless_given(s->given->slices, CHOICES(2, 4));
+  for (int i = 0; i < waves.count * slices.count; i++) {
+    settle(s, slices.values[i % slices.count], schedules, 1);
+    s->config.kwaves = waves.values[i / slices.count];
+    try_workgroup(s);
+  }
+}
+
+// Those of `all` up to the first power of two that covers the axis, and at least up to `least`.
+static Choices sides(const Search *s, int axis, Choices all, int least) {
+  int64_t extent = s->any_size ? INT32_MAX : max64(s->shape->extents[axis], least);
+  int count = 1;
+  while (count < all.count &&
+         (all.values[count - 1] < extent || !is_power_of_two(all.values[count - 1])))
+    count++;
+  all.count = count;
+  return unless_given(s->given->tile[axis], all);
+}
+
+static void try_tiles(Search *s, CopyKind copy) {
+  int bytes = gabbro_type_bits(s->atom->input) / 8, least = copy == COPY_BULK ? 64 : 32;
+  Choices depths = copy == COPY_BULK   ? CHOICES(BULK_LINE_BYTES)
+                   : copy == COPY_NONE ? CHOICES(128, 256, 512, 1024, 2048, 4096)
+                                       : CHOICES(32, 64, 128, 256, 512);
+  for (int i = 0; i < depths.count; i++)
+    depths.values[i] /= bytes;
+  Choices rows =
+      copy == COPY_NONE ? CHOICES(16, 32, 64, 128) : CHOICES(16, 32, 64, 96, 128, 160, 192, 256);
+  Choices along[3] = {sides(s, AXIS_M, rows, least), sides(s, AXIS_N, rows, least),
+                      sides(s, AXIS_K, depths, 64 / bytes)};
+  s->config.copy = copy;
+  for (int i = 0; i < along[0].count * along[1].count * along[2].count; i++) {
+    for (int axis = AXIS_K, rest = i; axis >= AXIS_M; rest /= along[axis--].count)
+      s->config.tile[axis] = along[axis].values[rest % along[axis].count];
+    (copy == COPY_BULK ? try_bulk : copy == COPY_NONE ? try_unstaged : try_staged)(s);
+  }
+}
+
+static void try_atom(Search *s, const MmaAtom *atom) {
+  s->atom = atom;
+  s->config.atom = atom->name;
+  if (s->given->copy || atom->form == FORM_GROUP) {
+    try_tiles(s, s->given->copy ? s->given->copy : COPY_BULK);
+    return;
+  }
+  try_tiles(s, COPY_REGISTERS);
+  if (target_has(s->target, FEATURE_DIRECT_TO_LDS))
+    try_tiles(s, COPY_DIRECT);
+  if (min64(s->shape->extents[AXIS_M], s->shape->extents[AXIS_N]) <= SKINNY_ROWS ||
+      s->given->kwaves > 1)
+    try_tiles(s, COPY_NONE);
 }
 
 // Ties keep the order in which they were found, which the candidates' addresses give.
@@ -202,21 +284,35 @@ static Candidates best_of(Arena *arena, Candidates all, int limit) {
   return best;
 }
 
+static bool choose_atoms(const Search *s, const MmaAtom **atoms, int *out_count,
+                         GabbroError *error) {
+  const char *chip = s->target->chip->name, *name = s->given->atom;
+  GabbroType type = s->shape->type;
+  *out_count = mma_atoms(s->target, type, s->shape->tf32, atoms);
+  if (*out_count == 0)
+    return fail(error, "%s has no tf32 instruction for %s, or it is switched off", chip,
+                gabbro_type_name(type));
+  if (!name)
+    return true;
+  *out_count = 1;
+  atoms[0] = mma_atom_named(s->target, type, name);
+  if (!atoms[0])
+    return fail(error, "%s has no %s for %s, or it is switched off", chip, name,
+                gabbro_type_name(type));
+  return !atoms[0]->tf32 || s->shape->tf32 || fail(error, "%s needs a GEMM that allows tf32", name);
+}
+
 bool gemm_search(Arena *arena, const GemmShape *shape, const Target *target, const Config *given,
                  int limit, Candidates *out_candidates, GabbroError *error) {
-  const MmaAtom *atoms[MAX_MMA_ATOMS];
-  int atom_count = 1;
-  if (!given->atom)
-    atom_count = mma_atoms(target, shape->type, atoms);
-  else if (!(atoms[0] = mma_atom_named(target, shape->type, given->atom)))
-    return fail(error, "%s has no %s for %s, or it is switched off", target->chip->name,
-                given->atom, gabbro_type_name(shape->type));
-
   Search s = {arena, shape, target, given, .best_only = limit == 1, .closest_fit = -1};
-  for (int i = 0; i < atom_count; i++) {
-    s.atom = atoms[i];
-    s.config.atom = atoms[i]->name;
-    try_tiles(&s);
+  const MmaAtom *atoms[MAX_MMA_ATOMS];
+  int atom_count;
+  if (!choose_atoms(&s, atoms, &atom_count, error))
+    return false;
+  for (int pass = 0; pass < 2 && s.found.count == 0; pass++) {
+    s.any_size = pass > 0;
+    for (int i = 0; i < atom_count; i++)
+      try_atom(&s, atoms[i]);
   }
   if (s.found.count == 0)
     return fail(error, "%s", s.closest.message);

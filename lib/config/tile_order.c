@@ -3,11 +3,39 @@
 #include "base/util.h"
 
 TileOrder tile_order(const GemmShape *shape, const Target *target, const Config *config) {
-  int64_t rows = ceil_div(shape->extents[AXIS_M], config->tile[AXIS_M]);
-  return (TileOrder){{shape->batch, rows, ceil_div(shape->extents[AXIS_N], config->tile[AXIS_N])},
-                     min64(config->group, rows),
-                     target->chiplets,
-                     shape->dynamic_m};
+  TileOrder order = {
+      {shape->batch * config->split}, .chiplets = target->chiplets, shape->dynamic_m};
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++)
+    order.counts[1 + axis] =
+        ceil_div(shape->extents[axis], (int64_t)config->tile[axis] * config->cluster[axis]);
+  order.group = min64(config->group, order.counts[1]);
+  return order;
+}
+
+int64_t persistent_clusters(const GemmShape *shape, const Target *target, const Config *config) {
+  if (config->copy != COPY_BULK)
+    return 0;
+  TileOrder order = tile_order(shape, target, config);
+  int64_t tiles = order.counts[0] * order.counts[1] * order.counts[2];
+  return min64(tiles, max_int(1, target->compute_units / config_cluster_size(config)));
+}
+
+MergePieces merge_pieces(const GemmShape *shape, const Target *target, const Config *config) {
+  enum { PIECE_ELEMENTS = 512, LANE_ELEMENTS = 4 };
+  MergePieces pieces = {*config};
+  pieces.whole.split = pieces.whole.cluster[0] = pieces.whole.cluster[1] = 1;
+  int room = PIECE_ELEMENTS;
+  for (int axis = shape->store_axis, done = 0; done < 2; axis = 1 - axis, done++) {
+    int64_t used = min64(config->tile[axis], shape->extents[axis]);
+    int side = min_int(config->tile[axis] & -config->tile[axis], room);
+    while (side / 2 >= used)
+      side /= 2;
+    pieces.sides[axis] = side;
+    pieces.counts[axis] = (int)ceil_div(used, side);
+    room /= side;
+  }
+  pieces.waves = max_int(1, PIECE_ELEMENTS / room / LANE_ELEMENTS / target->family->wave_size);
+  return pieces;
 }
 
 // The first `total % chiplets` chiplets have one workgroup more than the others.

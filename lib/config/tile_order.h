@@ -10,7 +10,8 @@
 #include "lib/ir/builder.h"
 
 typedef struct {
-  int64_t counts[3]; // Batches, rows of tiles and columns of tiles.
+  // Batches (each part of a split K is one), rows and columns. A cluster's tiles count as one.
+  int64_t counts[3];
   int64_t group;
   int chiplets;
   bool rows_outermost; // For a run-time number of rows, which nothing may then be divided by.
@@ -24,5 +25,16 @@ void tile_order_emit(Builder *b, const TileOrder *order, MlirValue workgroup, Ml
 
 // The reverse.
 int64_t tile_order_workgroup(const TileOrder *order, const int64_t tile[3]);
+
+// With bulk copies the grid is this many clusters, which each take one tile after another; else 0.
+int64_t persistent_clusters(const GemmShape *shape, const Target *target, const Config *config);
+
+// The launch that adds up a split K cuts each tile into pieces, with a workgroup for each.
+typedef struct {
+  Config whole; // Whose tile order that launch takes.
+  int sides[2], counts[2], waves;
+} MergePieces;
+
+MergePieces merge_pieces(const GemmShape *shape, const Target *target, const Config *config);
 
 #endif

@@ -18,6 +18,8 @@ static bool complete_types(GabbroGemm *gemm, GabbroError *error) {
   bool floats = gabbro_type_is_float(gemm->a_type);
   if (floats != gabbro_type_is_float(gemm->b_type))
     return fail(error, "a GEMM cannot multiply %s by %s: both must be floats, or both i8", a, b);
+  if (gemm->tf32 && gemm->a_type != GABBRO_TYPE_F32 && gemm->b_type != GABBRO_TYPE_F32)
+    return fail(error, "tf32 is for f32 inputs, not for %s", a);
   if (!gemm->c_type && gemm->a_type != gemm->b_type)
     return fail(error, "a GEMM of %s by %s needs an output type", a, b);
   if (!gemm->c_type)
@@ -82,7 +84,10 @@ void gemm_build(const GabbroGemm *gemm, MlirModule module) {
   x = map_convert(&b, "graph", transpose_if(&b, x, gemm->transpose_a), common);
   MlirValue y = graph_read(&b, mlirBlockGetArgument(b.block, 1), NO_VALUES);
   y = map_convert(&b, "graph", transpose_if(&b, y, gemm->transpose_b), common);
-  MlirValue product = map_convert(&b, "graph", graph_gemm(&b, x, y), gemm->c_type);
+  MlirValue product = graph_gemm(&b, x, y);
+  if (gemm->tf32)
+    ir_set_attr(ir_definition(product), "tf32", mlirUnitAttrGet(context));
+  product = map_convert(&b, "graph", product, gemm->c_type);
   graph_write(&b, transpose_if(&b, product, gemm->transpose_c), mlirBlockGetArgument(b.block, 2),
               sizes);
 }

@@ -86,3 +86,16 @@ MlirValue map_convert(Builder *b, const char *dialect, MlirValue source, GabbroT
   ir_op(&body, yield, VALUES(converted), NO_TYPES, NO_ATTRS);
   return ir_result(op, 0);
 }
+
+MlirValue tile_add(Builder *b, MlirValue x, MlirValue y) {
+  MlirType element = ir_element_type(b->context, ir_element(x));
+  MlirOperation op =
+      ir_region_op(b, "tile.map", VALUES(x, y), TYPES(mlirValueGetType(x)), NO_ATTRS, 1);
+  Builder body = ir_add_block(op, 0, TYPES(element, element));
+  MlirValue sum =
+      ir_value(&body, gabbro_type_is_float(ir_element(x)) ? "arith.addf" : "arith.addi",
+               VALUES(mlirBlockGetArgument(body.block, 0), mlirBlockGetArgument(body.block, 1)),
+               element, NO_ATTRS);
+  ir_op(&body, "tile.yield", VALUES(sum), NO_TYPES, NO_ATTRS);
+  return ir_result(op, 0);
+}

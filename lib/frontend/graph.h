@@ -17,4 +17,7 @@ MlirValue graph_gemm(Builder *b, MlirValue x, MlirValue y);
 // the type. Floats round to nearest even and integers wrap.
 MlirValue map_convert(Builder *b, const char *dialect, MlirValue source, GabbroType type);
 
+// A tile.map that adds two tiles.
+MlirValue tile_add(Builder *b, MlirValue x, MlirValue y);
+
 #endif

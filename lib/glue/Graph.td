@@ -35,7 +35,8 @@ def TransposeOp : GraphOp<"transpose", [Pure]> {
 
 def GemmOp : GraphOp<"gemm", [Pure]> {
   let summary = "[G,M,K] x [G,K,N], summed in f32 or i32";
-  let arguments = (ins AnyRankedTensor:$a, AnyRankedTensor:$b);
+  let description = [{ With `tf32`, f32 inputs may lose all but 10 bits of their fractions. }];
+  let arguments = (ins AnyRankedTensor:$a, AnyRankedTensor:$b, UnitAttr:$tf32);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = "$a `,` $b attr-dict `:` type($a) `,` type($b) `->` type($result)";
 }

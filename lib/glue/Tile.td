@@ -31,6 +31,25 @@ def LaunchOp : TileOp<"launch", [NoTerminator, SingleBlock]> {
   let assemblyFormat = "`grid` $grid `waves` $waves attr-dict-with-keyword $body";
 }
 
+def WorkspaceOp : TileOp<"workspace"> {
+  let summary = "Global memory that the caller provides, for one launch to pass results to the next";
+  let results = (outs Res<AnyStaticShapeMemRef, "", [MemAlloc]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def WaveOp : TileOp<"wave", [Pure]> {
+  let summary = "The wave's number in its workgroup. What depends on it is each wave's own";
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def SumWavesOp : TileOp<"sum_waves"> {
+  let summary = "Adds up the waves' own tiles, in the order of their numbers";
+  let arguments = (ins AnyRankedTensor:$own);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$own attr-dict `:` type($own) `->` type($result)";
+}
+
 def SplatOp : TileOp<"splat", [Pure]> {
   let summary = "A tile that has one value everywhere";
   let arguments = (ins AnyType:$value);
@@ -54,13 +73,26 @@ def LoadOp : TileOp<"load"> {
 
 def StoreOp : TileOp<"store"> {
   let summary = "Writes the valid elements of a tile through a view";
+  let description = [{ With `atomic` it adds them to what is there. }];
   let arguments = !con((ins AnyRankedTensor:$value, Arg<AnyMemRef, "", [MemWrite]>:$buffer),
                        ViewArguments);
   let assemblyFormat = !strconcat("$value `,` ", ViewFormat, "type($value) `,` type($buffer)");
 }
 
+def BulkStoreOp : TileOp<"bulk_store"> {
+  let summary = "A store in which each wave passes its rows through its own slots of `staging`";
+  let arguments = !con((ins AnyRankedTensor:$value, Arg<AnyMemRef, "", [MemWrite]>:$staging,
+                            Arg<AnyMemRef, "", [MemWrite]>:$buffer), ViewArguments);
+  let assemblyFormat = !strconcat("$value `by` $staging `,` ", ViewFormat,
+                                  "type($value) `,` type($staging) `,` type($buffer)");
+}
+
 def CopyOp : TileOp<"copy"> {
   let summary = "Starts to copy a tile through a view into a slot of an LDS buffer";
+  let description = [{
+    Each lane copies its part of `layout`. In a producer it is a bulk copy instead, which each of the
+    `bulk` workgroups of a cluster fetches a share of.
+  }];
   let arguments = !con((ins Arg<AnyMemRef, "", [MemWrite]>:$lds, I32:$slot,
                             Arg<AnyMemRef, "", [MemRead]>:$buffer), ViewArguments);
   let assemblyFormat = !strconcat("$lds `[` $slot `]` `from` ", ViewFormat,
@@ -82,6 +114,7 @@ def WriteOp : TileOp<"write"> {
 
 def ReadOp : TileOp<"read"> {
   let summary = "Reads the part of a slot of an LDS buffer that starts at `origin`";
+  let description = [{ A result without a layout stays in LDS, for an atom to read there. }];
   let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$lds, I32:$slot, DenseI64ArrayAttr:$origin);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = "$lds `[` $slot `]` `at` $origin attr-dict `:` type($lds) `->` type($result)";
@@ -112,9 +145,9 @@ def WaitOp : TileOp<"wait"> {
   let summary = "Waits for the wave's own accesses to LDS";
   let description = [{
     With `lds`, for every read and write. With `copies`, until at most that many copy instructions
-    are in flight.
+    (or tiles, where the target groups them) are in flight. With `products`, likewise for products.
   }];
-  let arguments = (ins UnitAttr:$lds, OptionalAttr<I64Attr>:$copies);
+  let arguments = (ins UnitAttr:$lds, OptionalAttr<I64Attr>:$copies, OptionalAttr<I64Attr>:$products);
   let assemblyFormat = "attr-dict";
 }
 
@@ -133,4 +166,31 @@ def PinOp : TileOp<"pin"> {
   let description = [{ With `priority`, the wave also goes on at that issue priority. }];
   let arguments = (ins OptionalAttr<I64Attr>:$priority);
   let assemblyFormat = "attr-dict";
+}
+
+def RolesOp : TileOp<"roles", [NoTerminator, SingleBlock]> {
+  let summary = "One extra thread runs the first region, while the launch's waves run the second";
+  let description = [{
+    They share a ring of `slots` slots, whose barriers are at `offset` in LDS. Position p of the ring
+    is slot p mod `slots`, and is full when `bytes` have been copied into it.
+  }];
+  let arguments = (ins I64Attr:$slots, I64Attr:$bytes, I64Attr:$offset);
+  let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumer);
+  let assemblyFormat = "attr-dict-with-keyword `producer` $producer `consumer` $consumer";
+}
+
+class RingOp<string mnemonic, string text> : TileOp<mnemonic> {
+  let summary = text;
+  let arguments = (ins I32:$position, Optional<I1>:$condition);
+  let assemblyFormat = "$position (`if` $condition^)? attr-dict";
+}
+def AcquireOp : RingOp<"acquire", "The producer waits until the position is free, to fill it">;
+def AwaitOp : RingOp<"await", "A consumer waits until the position is full">;
+def ReleaseOp : RingOp<"release", "A consumer has done with the position">;
+
+def SettleOp : TileOp<"settle", [AllTypesMatch<["sums", "result"]>]> {
+  let summary = "The sums of asynchronous products, once those are complete";
+  let arguments = (ins AnyRankedTensor:$sums);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$sums attr-dict `:` type($sums)";
 }

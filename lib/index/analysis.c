@@ -44,6 +44,10 @@ static const Index *of_argument(Arena *arena, MlirValue value) {
 
 // NULL if the op is not understood.
 static const Index *of_result(Arena *arena, MlirOperation op) {
+  if (ir_is(op, "tile.wave")) {
+    int64_t waves = ir_as_int(ir_attr(ir_enclosing(op, "tile.launch"), "waves"), 1);
+    return index_variable(arena, ir_result(op, 0), (Range){0, waves - 1}, 1, false);
+  }
   int count = ir_operand_count(op);
   if (count < 2 || !ir_in_dialect(op, "arith"))
     return NULL;

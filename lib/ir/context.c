@@ -13,6 +13,7 @@
 #include <mlir-c/Dialect/LLVM.h>
 #include <mlir-c/Dialect/Math.h>
 #include <mlir-c/Dialect/MemRef.h>
+#include <mlir-c/Dialect/NVVM.h>
 #include <mlir-c/Dialect/ROCDL.h>
 #include <mlir-c/Dialect/SCF.h>
 #include <stdio.h>
@@ -23,7 +24,7 @@ static MlirDialectHandle (*const dialects[])(void) = {
     mlirGetDialectHandle__graph__, mlirGetDialectHandle__tile__,   mlirGetDialectHandle__func__,
     mlirGetDialectHandle__arith__, mlirGetDialectHandle__scf__,    mlirGetDialectHandle__cf__,
     mlirGetDialectHandle__math__,  mlirGetDialectHandle__memref__, mlirGetDialectHandle__llvm__,
-    mlirGetDialectHandle__gpu__,   mlirGetDialectHandle__rocdl__,
+    mlirGetDialectHandle__gpu__,   mlirGetDialectHandle__rocdl__,  mlirGetDialectHandle__nvvm__,
 };
 
 MlirContext ir_context_create(void) {

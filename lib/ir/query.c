@@ -102,9 +102,15 @@ MlirAttribute ir_field(MlirAttribute dictionary, const char *name) {
   return mlirDictionaryAttrGetElementByName(dictionary, ir_ref(name));
 }
 
+MlirAttribute ir_item(MlirAttribute array, int index) {
+  if (mlirAttributeIsNull(array) || !mlirAttributeIsAArray(array) ||
+      index >= mlirArrayAttrGetNumElements(array))
+    return mlirAttributeGetNull();
+  return mlirArrayAttrGetElement(array, index);
+}
+
 MlirAttribute ir_argument_attr(MlirOperation function, int argument, const char *name) {
-  MlirAttribute all = ir_attr(function, "arg_attrs");
-  return mlirAttributeIsNull(all) ? all : ir_field(mlirArrayAttrGetElement(all, argument), name);
+  return ir_field(ir_item(ir_attr(function, "arg_attrs"), argument), name);
 }
 
 int64_t ir_as_int(MlirAttribute attribute, int64_t fallback) {

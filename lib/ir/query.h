@@ -48,6 +48,7 @@ GabbroType ir_gabbro_type(MlirType scalar);
 // Attributes. A missing one is null, and one that is missing or of another kind gives the fallback.
 MlirAttribute ir_attr(MlirOperation op, const char *name);
 MlirAttribute ir_field(MlirAttribute dictionary, const char *name);
+MlirAttribute ir_item(MlirAttribute array, int index);
 MlirAttribute ir_argument_attr(MlirOperation function, int argument, const char *name);
 static inline bool ir_has(MlirOperation op, const char *name) { return ir_attr(op, name).ptr; }
 int64_t ir_as_int(MlirAttribute attribute, int64_t fallback);

@@ -1,4 +1,5 @@
 #include "base/util.h"
+#include "lib/config/bulk.h"
 #include "lib/ir/query.h"
 #include "lib/ir/verify.h"
 #include "lib/layout/swizzle.h"
@@ -7,7 +8,7 @@
 #include <mlir-c/AffineMap.h>
 #include <mlir-c/IntegerSet.h>
 
-enum { MAX_WAVES = 32, MAX_SLOTS = 16, MAX_LDS_OFFSET = 1 << 24 };
+enum { MAX_WAVES = 32, MAX_SLOTS = 32, MAX_LDS_OFFSET = 1 << 24 };
 
 static bool verify_layout(MlirOperation op, MlirAttribute attribute, int64_t rows,
                           int64_t columns) {
@@ -96,9 +97,10 @@ static bool verify_view(MlirOperation op, int position, MlirValue data) {
                    "a view has at most %d inequalities, and divides by positive constants alone",
                    VIEW_MAX_CONDITIONS);
   MlirValue buffer = ir_operand(op, position);
-  if (!mlirValueIsABlockArgument(buffer) ||
-      !ir_is(mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(buffer)), "func.func"))
-    return ir_fail(op, "%s needs a buffer that is an argument of the kernel", ir_name(op));
+  if (mlirValueIsABlockArgument(buffer)
+          ? !ir_is(mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(buffer)), "func.func")
+          : !ir_is(ir_definition(buffer), "tile.workspace"))
+    return ir_fail(op, "%s needs an argument of the kernel, or its workspace", ir_name(op));
   return verify_same_element(op, buffer, data);
 }
 
@@ -107,6 +109,12 @@ static bool verify_load(MlirOperation op) {
 }
 static bool verify_store(MlirOperation op) {
   return verify_tiles(op) && verify_view(op, 1, ir_operand(op, 0));
+}
+
+static bool verify_bulk_store(MlirOperation op) {
+  return verify_tiles(op) && verify_view(op, 2, ir_operand(op, 0)) &&
+         (ir_is(ir_definition(ir_operand(op, 1)), "tile.alloc") ||
+          ir_fail(op, "tile.bulk_store needs a buffer from tile.alloc"));
 }
 
 static bool verify_alloc(MlirOperation op) {
@@ -149,7 +157,8 @@ static bool verify_write(MlirOperation op) { return verify_lds(op, ir_operand(op
 static bool verify_copy(MlirOperation op) {
   MlirValue buffer = ir_operand(op, 0);
   return verify_lds(op, (MlirValue){NULL}) && verify_view(op, 2, buffer) &&
-         verify_layout(op, ir_attr(op, "layout"), ir_extent(buffer, 1), ir_extent(buffer, 2));
+         (ir_has(op, "bulk") ||
+          verify_layout(op, ir_attr(op, "layout"), ir_extent(buffer, 1), ir_extent(buffer, 2)));
 }
 
 static bool verify_splat(MlirOperation op) {
@@ -180,12 +189,53 @@ static bool verify_tile_map(MlirOperation op) {
   return true;
 }
 
+static bool verify_workspace(MlirOperation op) {
+  return (ir_is(mlirOperationGetParentOperation(op), "func.func") && ir_element(ir_result(op, 0)) &&
+          mlirOperationEqual(op, mlirBlockGetFirstOperation(mlirOperationGetBlock(op)))) ||
+         ir_fail(op, "tile.workspace has a known element type, and comes first in a kernel");
+}
+
+static bool verify_sum_waves(MlirOperation op) {
+  return verify_tiles(op) && verify_same_shape(op, ir_operand(op, 0), ir_result(op, 0)) &&
+         verify_same_element(op, ir_operand(op, 0), ir_result(op, 0));
+}
+
+static bool verify_roles(MlirOperation op) {
+  int64_t slots = ir_as_int(ir_attr(op, "slots"), 0), offset = ir_as_int(ir_attr(op, "offset"), -1);
+  return (ir_is(mlirOperationGetParentOperation(op), "tile.launch") && slots >= 1 &&
+          slots <= BULK_MAX_BUFFERS && offset >= 0 && offset <= MAX_LDS_OFFSET &&
+          offset % 8 == 0) ||
+         ir_fail(op, "tile.roles belongs directly in a launch, with 1 to %d slots",
+                 BULK_MAX_BUFFERS);
+}
+
+static bool verify_in_role(MlirOperation op) {
+  return verify_tiles(op) && (ir_enclosing(op, "tile.roles").ptr ||
+                              ir_fail(op, "%s must be inside tile.roles", ir_name(op)));
+}
+
 const Verifier tile_verifiers[] = {
-    {"tile.launch", verify_launch}, {"tile.splat", verify_splat},
-    {"tile.load", verify_load},     {"tile.store", verify_store},
-    {"tile.copy", verify_copy},     {"tile.alloc", verify_alloc},
-    {"tile.write", verify_write},   {"tile.read", verify_read},
-    {"tile.mma", verify_mma},       {"tile.map", verify_tile_map},
-    {"tile.wait", verify_tiles},    {"tile.barrier", verify_tiles},
-    {"tile.pin", verify_tiles},     {NULL, NULL},
+    {"tile.launch", verify_launch},
+    {"tile.splat", verify_splat},
+    {"tile.load", verify_load},
+    {"tile.store", verify_store},
+    {"tile.copy", verify_copy},
+    {"tile.alloc", verify_alloc},
+    {"tile.write", verify_write},
+    {"tile.read", verify_read},
+    {"tile.mma", verify_mma},
+    {"tile.map", verify_tile_map},
+    {"tile.wait", verify_tiles},
+    {"tile.barrier", verify_tiles},
+    {"tile.pin", verify_tiles},
+    {"tile.bulk_store", verify_bulk_store},
+    {"tile.workspace", verify_workspace},
+    {"tile.wave", verify_tiles},
+    {"tile.sum_waves", verify_sum_waves},
+    {"tile.roles", verify_roles},
+    {"tile.acquire", verify_in_role},
+    {"tile.await", verify_in_role},
+    {"tile.release", verify_in_role},
+    {"tile.settle", verify_in_role},
+    {NULL, NULL},
 };

@@ -10,8 +10,13 @@ OperandPath operand_path(const Target *target, const MmaAtom *atom, int global_c
     return PATH_STRAIGHT;
   if (atom_registers(&atom->layout->a) == 1)
     return PATH_BY_ROWS;
-  const TransposeAtom *transpose = transpose_atom(target, input_bytes(atom));
-  return transpose && atom_is_matrix(atom) ? PATH_TRANSPOSING_READ : PATH_IN_REGISTERS;
+  bool reads = has_lds_read_atom(target, input_bytes(atom), true) && atom_is_matrix(atom);
+  return reads || atom->form == FORM_GROUP ? PATH_TRANSPOSING_READ : PATH_IN_REGISTERS;
+}
+
+int staged_k_bytes(const Target *target, const MmaAtom *atom) {
+  return atom_is_matrix(atom) && has_lds_read_atom(target, input_bytes(atom), false) ? 4
+                                                                                     : VECTOR_BYTES;
 }
 
 int path_global_contiguous(OperandPath path) { return path == PATH_STRAIGHT ? DIM_K : DIM_ROWS; }
@@ -39,11 +44,13 @@ typedef struct {
   const AtomOperand *holder; // Whose registers are to hold the runs.
   int run;                   // Consecutive elements wanted in a lane.
   bool tiles_first;          // Make the run from several instructions before using one's registers.
+  bool waves_first;          // Neighbouring waves take neighbouring rows of each instruction.
 } AxisRequest;
 
 static AxisBits assign_axis(const MmaAtom *atom, const AxisRequest *request) {
   int tiles = request->extent / request->waves / atom_extent(atom, request->axis);
-  AxisBits axis = {.tile_count = trailing_zeros(tiles), .wave_count = log2_of(request->waves)};
+  AxisBits axis = {.tile_count = request->waves_first ? 0 : trailing_zeros(tiles),
+                   .wave_count = log2_of(request->waves)};
   axis.repeats = tiles >> axis.tile_count;
 
   int *in_lane[ATOM_MAX_BITS + LAYOUT_MAX_BITS], count = 0;
@@ -75,7 +82,9 @@ static AxisBits assign_rows(const ProductShape *product, int dimension, int axis
   AxisRequest request = {axis, product->shape[dimension], product->waves[dimension],
                          &atom->layout->c,
                          dimension == product->store_dimension ? product->store_length : 1};
-  switch (product->paths[dimension]) {
+  bool group = atom->form == FORM_GROUP;
+  request.waves_first = group && axis == AXIS_M;
+  switch (group ? PATH_TRANSPOSING_READ : product->paths[dimension]) {
   case PATH_STRAIGHT:
     break;
   case PATH_TRANSPOSING_READ: // It needs the instruction's rows in their own order.
@@ -130,7 +139,7 @@ ProductLayouts product_layouts(const ProductShape *product) {
     axes[axis_of[d]] = assign_rows(product, d, axis_of[d]);
   axes[AXIS_K] =
       assign_axis(product->atom, &(AxisRequest){AXIS_K, product->shape[AXIS_K], 1, &atom->a,
-                                                VECTOR_BYTES / input_bytes(product->atom)});
+                                                product->k_bytes / input_bytes(product->atom)});
   ProductLayouts layouts;
   layouts.operands[swapped] = assemble(&atom->a, axes, (int[]){DIM_ROWS, -1, DIM_K}, axis_of);
   layouts.operands[!swapped] = assemble(&atom->b, axes, (int[]){-1, DIM_ROWS, DIM_K}, axis_of);
@@ -138,23 +147,31 @@ ProductLayouts product_layouts(const ProductShape *product) {
   return layouts;
 }
 
-CopyBlock copy_block(const int shape[2], int threads, int element_bytes, OperandPath path) {
-  int along = path_global_contiguous(path), word = 4 / element_bytes;
-  int length_limit = 1 << trailing_zeros(shape[along]);
-  int lines_limit = 1 << trailing_zeros(shape[1 - along]);
-  int share = length_limit * lines_limit / threads, vector = VECTOR_BYTES / element_bytes;
-  if (share < word)
-    return (CopyBlock){0, 0};
-  if (path != PATH_IN_REGISTERS)
-    return (CopyBlock){min_int(min_int(vector, length_limit), share), 1};
-  int length = min_int(min_int(vector, length_limit), share / word);
-  return (CopyBlock){length, min_int(min_int(vector, lines_limit), share / length)};
+// The elements of the tile's largest power-of-two block that each thread has.
+static int share_of(const CopyShape *copy) {
+  return (1 << (trailing_zeros(copy->shape[0]) + trailing_zeros(copy->shape[1]))) /
+         (copy->wave_size * copy->waves);
 }
 
-Layout copy_layout(const int shape[2], int wave_size, int waves, int element_bytes,
-                   OperandPath path) {
+bool copy_fills_lanes(const CopyShape *copy) { return share_of(copy) * copy->element_bytes >= 4; }
+
+CopyBlock copy_block(const CopyShape *copy) {
+  int along = path_global_contiguous(copy->path), word = 4 / copy->element_bytes;
+  int share = max_int(share_of(copy), 1), vector = VECTOR_BYTES / copy->element_bytes;
+  int length = min_int(vector, 1 << trailing_zeros(copy->shape[along]));
+  // Where loads are narrow, neighbouring lanes should take neighbouring words.
+  if (copy->path != PATH_IN_REGISTERS)
+    return (CopyBlock){min_int(min_int(length, max_int(copy->run, word)), share), 1};
+  length = min_int(min_int(length, copy->run), max_int(share / word, 1));
+  int lines = min_int(vector, 1 << trailing_zeros(copy->shape[1 - along]));
+  return (CopyBlock){length, min_int(lines, share / length)};
+}
+
+Layout copy_layout(const CopyShape *copy) {
+  const int *shape = copy->shape, element_bytes = copy->element_bytes;
+  OperandPath path = copy->path;
   int along = path_global_contiguous(path), across = 1 - along;
-  CopyBlock block = copy_block(shape, wave_size * waves, element_bytes, path);
+  CopyBlock block = copy_block(copy);
   int extents[2] = {1 << trailing_zeros(shape[0]), 1 << trailing_zeros(shape[1])};
   int line = path == PATH_IN_REGISTERS ? CACHE_LINE_BYTES / element_bytes : extents[along];
 
@@ -176,13 +193,15 @@ Layout copy_layout(const int shape[2], int wave_size, int waves, int element_byt
   for (int run = 0; run < COUNT_OF(runs); run++) {
     for (int d = runs[run][0]; next[d] < runs[run][1]; next[d] *= 2) {
       Bits *bits = &layout.registers;
-      if (run >= 2 && 1 << layout.lanes.count < wave_size)
+      if (run >= 2 && 1 << layout.lanes.count < copy->wave_size)
         bits = &layout.lanes;
-      else if (run >= 2 && 1 << layout.waves.count < waves)
+      else if (run >= 2 && 1 << layout.waves.count < copy->waves)
         bits = &layout.waves;
       bits_add(bits, coord_along(d, next[d]));
     }
   }
+  layout.lanes.count = log2_of(copy->wave_size); // Any further bases are zero.
+  layout.waves.count = log2_of(copy->waves);
   return layout;
 }
 

@@ -13,7 +13,7 @@ enum { DIM_ROWS, DIM_K, VECTOR_BYTES = 16, CACHE_LINE_BYTES = 128 };
 typedef enum {
   PATH_STRAIGHT,         // It is k-contiguous already.
   PATH_BY_ROWS,          // The atom takes one element a lane, so a read can run along the rows.
-  PATH_TRANSPOSING_READ, // LDS holds it as it came.
+  PATH_TRANSPOSING_READ, // LDS holds it as it came, and a read or the atom itself turns it.
   PATH_IN_REGISTERS,     // Each lane transposes a small block before writing it to LDS.
 } OperandPath;
 
@@ -27,11 +27,15 @@ typedef struct {
   int waves[2];
   OperandPath paths[2];
   int store_dimension, store_length; // Give a lane runs this long here, where the paths allow.
+  int k_bytes;                       // A lane holds this much of consecutive k.
 } ProductShape;
 
 typedef struct {
   Layout operands[2], accumulator;
 } ProductLayouts;
+
+// The `k_bytes` that suit the target's best way to read the atom's operands from LDS.
+int staged_k_bytes(const Target *target, const MmaAtom *atom);
 
 // Whether the second operand is the atom's A, which puts a lane's sums side by side in the output.
 bool product_is_swapped(const MmaAtom *atom, int store_dimension);
@@ -45,12 +49,20 @@ typedef struct {
   int length, lines;
 } CopyBlock;
 
-// A length of 0 means that the tile is too small to give every lane a whole word.
-CopyBlock copy_block(const int shape[2], int threads, int element_bytes, OperandPath path);
+typedef struct {
+  int shape[2];
+  int wave_size, waves, element_bytes;
+  OperandPath path;
+  int run; // No load can take more elements than this.
+} CopyShape;
 
-// A layout for loading a tile through registers: whole cache lines, in the widest vectors.
-Layout copy_layout(const int shape[2], int wave_size, int waves, int element_bytes,
-                   OperandPath path);
+CopyBlock copy_block(const CopyShape *copy);
+// Whether the tile gives every lane at least a word of its own.
+bool copy_fills_lanes(const CopyShape *copy);
+
+// A layout for moving a tile through registers: whole cache lines, in the widest vectors. If the
+// tile is too small for its threads, some of them hold the same elements.
+Layout copy_layout(const CopyShape *copy);
 
 // The layout whose lanes land side by side in LDS, as a direct load needs.
 Layout direct_copy_layout(const Swizzle *swizzle, int wave_size, int waves, int vector_length);

@@ -56,18 +56,15 @@ int swizzle_vector_length(const Swizzle *swizzle) {
   return 1 << run;
 }
 
-LdsAccess lds_plain_access(const Layout *layout, int contiguous, int limit, bool write) {
-  return (LdsAccess){layout_vectors(layout, contiguous, limit), *layout, write};
-}
-
-static bool transposing_access(const Layout *layout, int contiguous, const TransposeAtom *atom,
-                               LdsAccess *out_access) {
+static bool access_with(const LdsAtom *atom, const Layout *layout, int contiguous,
+                        LdsAccess *out_access) {
   int count = atom->element_bits;
   if (layout->registers.count < count)
     return false;
-  LdsAccess access = {grouping_of_first(1 << count), *layout, false, atom};
+  LdsAccess access = {grouping_of_first(1 << count), *layout, atom->writes, atom};
   for (int i = 0; i < count + layout->lanes.count; i++) {
     int from = atom->source[i];
+    assert(from >= 0);
     Coord basis = from < count ? layout->registers.basis[from] : layout->lanes.basis[from - count];
     if (i < count)
       access.addresses.registers.basis[i] = basis;
@@ -79,14 +76,14 @@ static bool transposing_access(const Layout *layout, int contiguous, const Trans
   return memcmp(&addressed, &access.vectors, sizeof addressed) == 0;
 }
 
-LdsAccess lds_read_access(const Target *target, const Layout *layout, int contiguous, int limit,
-                          int element_bytes) {
-  const TransposeAtom *atom = transpose_atom(target, element_bytes);
+LdsAccess lds_access(const Target *target, const Layout *layout, int contiguous, int limit,
+                     int element_bytes, bool write) {
   LdsAccess access;
-  if (atom && limit >= 1 << atom->element_bits &&
-      transposing_access(layout, contiguous, atom, &access))
-    return access;
-  return lds_plain_access(layout, contiguous, limit, false);
+  for (const LdsAtom *atom = NULL; (atom = next_lds_atom(target, element_bytes, atom));)
+    if (atom->writes == write && limit >= 1 << atom->element_bits &&
+        access_with(atom, layout, contiguous, &access))
+      return access;
+  return (LdsAccess){layout_vectors(layout, contiguous, limit), *layout, write};
 }
 
 static const LdsPhase *phase_of(const LdsAccess *access, const Family *family, int element_bytes) {
@@ -226,6 +223,19 @@ Swizzle swizzle_search(const SwizzleRequest *request) {
     }
   }
   return best;
+}
+
+Swizzle swizzle_for_bulk(const int shape[2], int contiguous, int element_bytes, int line_bytes) {
+  enum { CHUNK_BYTES = 16, PERIOD_BYTES = 128 };
+  Swizzle swizzle = {{shape[0], shape[1]}};
+  swizzle.bits[contiguous] = log2_of(line_bytes / element_bytes);
+  swizzle.bits[1 - contiguous] = __builtin_ctz((unsigned)shape[1 - contiguous]);
+  int byte = element_bytes;
+  for (int d = contiguous, done = 0; done < 2; d = 1 - d, done++)
+    for (int bit = 0; bit < swizzle.bits[d]; bit++, byte *= 2)
+      swizzle.images[d][bit] =
+          (uint32_t)((byte ^ (byte / PERIOD_BYTES * CHUNK_BYTES % line_bytes)) / element_bytes);
+  return swizzle;
 }
 
 static const char *const dimension_names[] = {"rows", "columns"};

@@ -28,14 +28,13 @@ typedef struct {
   Layout
       addresses; // The elements that each lane addresses; the same as it holds, unless transposed.
   bool write;
-  const TransposeAtom *transpose; // NULL for a plain access.
+  const LdsAtom *atom; // NULL for a plain access.
 } LdsAccess;
 
-// The widest plain access, of at most `limit` elements along the contiguous dimension.
-LdsAccess lds_plain_access(const Layout *layout, int contiguous, int limit, bool write);
-// A transposing read where the target has one that gives the layout, and otherwise a plain one.
-LdsAccess lds_read_access(const Target *target, const Layout *layout, int contiguous, int limit,
-                          int element_bytes);
+// One of the target's atoms if any gives the layout, and otherwise the widest plain access. A lane
+// addresses at most `limit` elements along the contiguous dimension.
+LdsAccess lds_access(const Target *target, const Layout *layout, int contiguous, int limit,
+                     int element_bytes, bool write);
 
 // The most words that one bank serves in a phase: 1 means no conflict.
 int swizzle_conflicts(const Swizzle *swizzle, const LdsAccess *access, const Family *family,
@@ -51,6 +50,10 @@ typedef struct {
 
 // Searches for the fewest bank conflicts, and then for the fewest address registers.
 Swizzle swizzle_search(const SwizzleRequest *request);
+
+// What bulk copies write and group atoms read: lines of 32, 64 or 128 bytes along the contiguous
+// dimension, whose 16-byte chunks are XORed by the number of their 128 bytes.
+Swizzle swizzle_for_bulk(const int shape[2], int contiguous, int element_bytes, int line_bytes);
 
 // The type of an LDS buffer, and the reverse. The reader is false if the type has no valid swizzle.
 MlirType lds_buffer_type(MlirType element, int slots, const Swizzle *swizzle);

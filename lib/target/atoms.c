@@ -31,6 +31,17 @@ static const AtomLayout wmma = {{{K0, K1, K2}, {M0, M1, M2, M3, K3}},
                                 {{K0, K1, K2}, {N0, N1, N2, N3, K3}},
                                 {{M0, M1, M2}, {N0, N1, N2, N3, M3}}};
 
+#define MMA(a_registers, b_registers, low, high)                                                   \
+  {                                                                                                \
+    {{a_registers}, {low, high, M0, M1, M2}}, {{b_registers}, {low, high, N0, N1, N2}}, {          \
+      {N0, M3}, { N1, N2, M0, M1, M2 }                                                             \
+    }                                                                                              \
+  }
+#define BITS(...) __VA_ARGS__
+static const AtomLayout mma_k8 = MMA(BITS(M3, K2), K2, K0, K1);
+static const AtomLayout mma_k16 = MMA(BITS(K0, M3, K3), BITS(K0, K3), K1, K2);
+static const AtomLayout mma_k32 = MMA(BITS(K0, K1, M3, K4), BITS(K0, K1, K4), K2, K3);
+
 // The lanes form a grid of 8 columns. Only the wave's own lane bits count, so it has 8 rows or 4.
 #define LANE_GRID(last, ...)                                                                       \
   {                                                                                                \
@@ -49,6 +60,8 @@ static const AtomLayout dot4x64 = LANE_GRID(N2, K0, K1), dot4x32 = LANE_GRID(END
 #define I8 GABBRO_TYPE_I8
 #define MFMA(name) "llvm.amdgcn.mfma." name, "abc000"
 #define WMMA(name) "llvm.amdgcn.wmma." name
+#define SYNC(name) "mma.sync.aligned.m16n8" name, NULL, 32, FORM_PTX
+#define LDMATRIX "ldmatrix.sync.aligned.m8n8.x4"
 
 // clang-format off
 static const MmaAtom atoms[] = {
@@ -81,6 +94,15 @@ static const MmaAtom atoms[] = {
   {"wmma", FEATURE_WMMA_DUPLICATED, BF16, &wmma_duplicated, 32, WMMA("f32.16x16x16.bf16"), "abc", 16},
   {"wmma", FEATURE_WMMA_DUPLICATED, I8,   &wmma_duplicated, 32, WMMA("i32.16x16x16.iu8"), "tatbcf", 32},
 
+  {"wgmma",      FEATURE_WGMMA, F16,  &mma_k16, 4, "k16.f32.f16.f16",   "sT", 0, FORM_GROUP},
+  {"wgmma",      FEATURE_WGMMA, BF16, &mma_k16, 4, "k16.f32.bf16.bf16", "sT", 0, FORM_GROUP},
+  {"wgmma",      FEATURE_WGMMA, I8,   &mma_k32, 4, "k32.s32.s8.s8",     "",   0, FORM_GROUP},
+  {"wgmma_tf32", FEATURE_WGMMA, F32,  &mma_k8,  4, "k8.f32.tf32.tf32",  "s",  0, FORM_GROUP, true},
+  {"mma",        FEATURE_MMA,   F16,  &mma_k16, 8, SYNC("k16.row.col.f32.f16.f16.f32")},
+  {"mma",        FEATURE_MMA,   BF16, &mma_k16, 8, SYNC("k16.row.col.f32.bf16.bf16.f32")},
+  {"mma",        FEATURE_MMA,   I8,   &mma_k32, 8, SYNC("k32.row.col.s32.s8.s8.s32")},
+  {"mma_tf32",   FEATURE_MMA,   F32,  &mma_k8,  8, SYNC("k8.row.col.f32.tf32.tf32.f32"), true},
+
   {"dot", FEATURE_DOT_F16, F16, &dot2x64, 0, "llvm.amdgcn.fdot2", "abcf"},
   {"dot", FEATURE_DOT_F16, F16, &dot2x32, 0, "llvm.amdgcn.fdot2", "abcf"},
   {"dot", FEATURE_DOT_I8,  I8,  &dot4x64, 0, "llvm.amdgcn.sdot4", "abcf", 32},
@@ -91,9 +113,14 @@ static const MmaAtom atoms[] = {
   {"fma", 0, GABBRO_TYPE_I32, &fma32, 0},
 };
 
-static const TransposeAtom transposes[] = {
-  {FEATURE_TRANSPOSING_READ, 2, 2, {2, 3, 4, 5, 0, 1, 6, 7},    "rocdl.ds.read.tr16.b64"},
-  {FEATURE_TRANSPOSING_READ, 1, 3, {3, 4, 5, 6, 0, 1, 2, 7, 8}, "rocdl.ds.read.tr8.b64"},
+static const LdsAtom lds_atoms[] = {
+  {FEATURE_TRANSPOSING_READ, 2, 2, {2, 3, 4, 5, 0, 1, 6, 7},    "rocdl.ds.read.tr16.b64", true},
+  {FEATURE_TRANSPOSING_READ, 1, 3, {3, 4, 5, 6, 0, 1, 2, 7, 8}, "rocdl.ds.read.tr8.b64", true},
+  {FEATURE_MMA,       4, 2, {2, 3, 4, 5, 6, 0, 1},       LDMATRIX ".shared.b16"},
+  {FEATURE_MMA,       2, 3, {0, 3, 4, 5, 6, 7, 1, 2},    LDMATRIX ".shared.b16"},
+  {FEATURE_MMA,       1, 4, {0, 1, 4, 5, 6, 7, 8, 2, 3}, LDMATRIX ".shared.b16"},
+  {FEATURE_MMA,       2, 3, {5, 6, 7, 0, 3, 4, 1, 2},    LDMATRIX ".trans.shared.b16", true},
+  {FEATURE_BULK_COPY, 2, 3, {0, 3, 4, 5, 6, 7, 1, 2},    "stmatrix.sync.aligned.m8n8.x4.shared.b16", .writes = true},
 };
 // clang-format on
 
@@ -111,10 +138,12 @@ static bool is_usable(const MmaAtom *atom, const Target *target, GabbroType type
          (atom->input == type || (atom->features == 0 && atom->input == widest));
 }
 
-int mma_atoms(const Target *target, GabbroType type, const MmaAtom *out_atoms[MAX_MMA_ATOMS]) {
+int mma_atoms(const Target *target, GabbroType type, bool tf32,
+              const MmaAtom *out_atoms[MAX_MMA_ATOMS]) {
   int count = 0;
   for (int i = 0; i < COUNT_OF(atoms); i++) {
-    bool wanted = is_usable(&atoms[i], target, type) && (count == 0 || atom_is_matrix(&atoms[i]));
+    bool wanted = is_usable(&atoms[i], target, type) && atoms[i].tf32 == tf32 &&
+                  (count == 0 || atom_is_matrix(&atoms[i]));
     for (int j = 0; j < count; j++)
       wanted = wanted && strcmp(out_atoms[j]->name, atoms[i].name) != 0;
     if (wanted)
@@ -152,9 +181,17 @@ int atom_cycles(const MmaAtom *atom, const Target *target) {
   return atom_is_matrix(atom) ? atom->cycles : target->family->vector_cycles;
 }
 
-const TransposeAtom *transpose_atom(const Target *target, int element_bytes) {
-  for (int i = 0; i < COUNT_OF(transposes); i++)
-    if (target_has(target, transposes[i].features) && transposes[i].element_bytes == element_bytes)
-      return &transposes[i];
+const LdsAtom *next_lds_atom(const Target *target, int element_bytes, const LdsAtom *last) {
+  for (const LdsAtom *atom = last ? last + 1 : lds_atoms; atom < lds_atoms + COUNT_OF(lds_atoms);
+       atom++)
+    if (target_has(target, atom->features) && atom->element_bytes == element_bytes)
+      return atom;
   return NULL;
+}
+
+bool has_lds_read_atom(const Target *target, int element_bytes, bool transposes) {
+  for (const LdsAtom *atom = NULL; (atom = next_lds_atom(target, element_bytes, atom));)
+    if (!atom->writes && atom->transposes == transposes)
+      return true;
+  return false;
 }

@@ -29,6 +29,15 @@ typedef struct {
   AtomOperand a, b, c;
 } AtomLayout;
 
+typedef enum {
+  FORM_INTRINSIC, // An LLVM intrinsic.
+  FORM_PTX,       // A PTX instruction that takes its operands register by register.
+  // An asynchronous PTX instruction that GROUP_WAVES waves issue together, each for its own rows.
+  // It reads A and B from LDS, and covers all the columns of the tile.
+  FORM_GROUP,
+} AtomForm;
+enum { GROUP_WAVES = 4, GROUP_MAX_COLUMNS = 256 };
+
 // D = A x B + C in one wave. FMA and dot products are atoms whose lanes each own one sum.
 typedef struct {
   const char *name; // In configurations. A chip's first row with a name and a type is its best.
@@ -36,16 +45,21 @@ typedef struct {
   GabbroType input;
   const AtomLayout *layout;
   int cycles; // That it keeps a SIMD busy; 0 for one vector instruction.
-  // The LLVM intrinsic, or NULL for an integer multiply and add. `operands` has a letter for each
-  // of its operands: a, b and c; 0 for an i32 zero; t and f for true and false.
-  const char *intrinsic, *operands;
+  // The instruction, or NULL for an integer multiply and add. For an intrinsic, `operands` has a
+  // letter for each of its operands: a, b and c; 0 for an i32 zero; t and f for true and false. For
+  // a group it has what follows the descriptors: s to scale, and T if either operand may be
+  // transposed.
+  const char *instruction, *operands;
   int carrier_bits; // If not 0, A and B are passed as integers this wide.
+  AtomForm form;
+  bool tf32; // It ignores the last 13 bits of its f32 inputs.
 } MmaAtom;
 
 // The atoms that a target can multiply `type` with, fastest first: its matrix instructions or, if
 // it has none for the type, one vector instruction. That one's input may be a wider type.
 enum { MAX_MMA_ATOMS = 4 };
-int mma_atoms(const Target *target, GabbroType type, const MmaAtom *out_atoms[MAX_MMA_ATOMS]);
+int mma_atoms(const Target *target, GabbroType type, bool tf32,
+              const MmaAtom *out_atoms[MAX_MMA_ATOMS]);
 const MmaAtom *mma_atom_named(const Target *target, GabbroType type, const char *name);
 // The first row with a name, whatever its chip and type; NULL if there is none.
 const MmaAtom *mma_atom_row(const char *name);
@@ -55,16 +69,20 @@ int atom_registers(const AtomOperand *operand); // Elements in a lane.
 int atom_cycles(const MmaAtom *atom, const Target *target);
 static inline bool atom_is_matrix(const MmaAtom *atom) { return atom->cycles != 0; }
 
-// An LDS read in which lanes receive what other lanes address. Number the bits of a received
-// element's place from its `element_bits` register bits up through the lane bits. Then `source`
-// says which of them each bit of the place where it was addressed is.
+// An LDS access in which lanes hold what other lanes address. Number the bits of a held element's
+// place from its `element_bits` register bits up through the lane bits. Then `source` says which of
+// them each bit of the place where it is addressed is.
 typedef struct {
   uint32_t features;
   int element_bytes, element_bits;
   int source[12];
-  const char *op;
-} TransposeAtom;
+  const char *instruction; // A ROCDL op, or PTX.
+  bool transposes;         // What a lane holds runs across the lines of LDS, not along them.
+  bool writes;
+} LdsAtom;
 
-const TransposeAtom *transpose_atom(const Target *target, int element_bytes); // Or NULL.
+// The target's atoms for elements of that size, one after another; NULL starts and ends the walk.
+const LdsAtom *next_lds_atom(const Target *target, int element_bytes, const LdsAtom *last);
+bool has_lds_read_atom(const Target *target, int element_bytes, bool transposes);
 
 #endif

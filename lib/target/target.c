@@ -22,17 +22,27 @@
   .accumulator_registers = 256, .lds_writes = CONSECUTIVE_PHASES, .buffer_flags = 0x27000,         \
   .wait_fields = {.memory = 0xc00f, .lds = 0x0f00, .others = 0x0070}, .overlaps_matrix = true,     \
   .vector_cycles = 4, .lds_ports = 1, .load_bytes_per_cycle = 64, .load_latency_cycles = 1000,     \
-  .lds_latency_cycles = 64
+  .lds_latency_cycles = 64, .launch_cycles = 6000
 #define CDNA_FEATURES                                                                              \
   (FEATURE_MFMA | FEATURE_MFMA_BF16 | FEATURE_DOT_F16 | FEATURE_DOT_I8 | FEATURE_SRAMECC |         \
-   FEATURE_XNACK)
+   FEATURE_XNACK | FEATURE_BUFFERS | FEATURE_LATE_WAVES)
 
 #define RDNA                                                                                       \
   .wave_size = 32, .units_per_core = 2, .simds_per_core = 4, .registers_per_simd = 1536,           \
   .register_granule = 24, .max_waves_per_simd = 16, .wave_registers = 256,                         \
   .lds_bytes_per_core = 128 << 10, .lds_bytes_per_workgroup = 64 << 10,                            \
   .lds_writes = CONSECUTIVE_PHASES, .buffer_flags = 0x31027000, .vector_cycles = 1,                \
-  .lds_ports = 2, .load_bytes_per_cycle = 64, .load_latency_cycles = 800, .lds_latency_cycles = 40
+  .lds_ports = 2, .load_bytes_per_cycle = 64, .load_latency_cycles = 800,                          \
+  .lds_latency_cycles = 40, .launch_cycles = 8000
+
+#define RDNA_FEATURES (FEATURE_DOT_F16 | FEATURE_DOT_IU8 | FEATURE_BUFFERS)
+
+#define NVIDIA                                                                                     \
+  .backend = BACKEND_NVPTX, .wave_size = 32, .units_per_core = 1, .simds_per_core = 4,             \
+  .registers_per_simd = 512, .register_granule = 8, .max_waves_per_simd = 16,                      \
+  .wave_registers = 255, .lds_reads = CONSECUTIVE_PHASES, .lds_writes = CONSECUTIVE_PHASES,        \
+  .groups_copies = true, .overlaps_matrix = true, .vector_cycles = 1, .lds_ports = 1,              \
+  .load_bytes_per_cycle = 64, .load_latency_cycles = 800, .lds_latency_cycles = 30
 
 static const Family cdna2 = {CDNA, .features = CDNA_FEATURES | FEATURE_MFMA_I8,
                              .lds_bytes_per_core = 64 << 10, .lds_bytes_per_workgroup = 64 << 10,
@@ -49,21 +59,33 @@ static const Family cdna4 = {
     .lds_bytes_per_core = 160 << 10, .lds_bytes_per_workgroup = 160 << 10,
     .lds_reads = {{64, {1, 2, 4, 8, 16, 32}}, {64, {1, 2, 4, 8, 16}}, {64, {1, 2, 12, 20}}}};
 
-static const Family rdna3 = {
-    RDNA, .features = FEATURE_WMMA_DUPLICATED | FEATURE_DOT_F16 | FEATURE_DOT_IU8,
-    .lds_reads = STAGGERED_PHASES,
-    .wait_fields = {.memory = 0xfc00, .lds = 0x03f0, .others = 0x0007}};
+static const Family rdna3 = {RDNA, .features = FEATURE_WMMA_DUPLICATED | RDNA_FEATURES,
+                             .lds_reads = STAGGERED_PHASES,
+                             .wait_fields = {.memory = 0xfc00, .lds = 0x03f0, .others = 0x0007}};
 
-static const Family rdna4 = {RDNA, .features = FEATURE_WMMA | FEATURE_DOT_F16 | FEATURE_DOT_IU8,
+static const Family rdna4 = {RDNA, .features = FEATURE_WMMA | RDNA_FEATURES,
                              .lds_reads = CONSECUTIVE_PHASES, .splits_barriers = true};
+
+// The driver keeps 1 KiB of shared memory for each workgroup.
+static const Family ampere = {NVIDIA, .features = FEATURE_MMA | FEATURE_DIRECT_TO_LDS,
+                              .lds_bytes_per_core = 163 << 10, .lds_bytes_per_workgroup = 163 << 10,
+                              .launch_cycles = 4000};
+
+static const Family hopper = {NVIDIA,
+                              .features = FEATURE_MMA | FEATURE_DIRECT_TO_LDS | FEATURE_WGMMA |
+                                          FEATURE_BULK_COPY | FEATURE_EARLY_START,
+                              .lds_bytes_per_core = 227 << 10, .lds_bytes_per_workgroup = 227 << 10,
+                              .launch_cycles = 2000};
 
 // The sustained clocks follow from published GEMM results. Those of 80% are guesses.
 static const Chip chips[] = {
-    {"gfx90a", &cdna2, 110, 1, 1700, 1600, 80}, // One die of an MI250X.
-    {"gfx942", &cdna3, 304, 8, 2100, 5300, 55}, // MI300X
-    {"gfx950", &cdna4, 256, 8, 2400, 8000, 62}, // MI355X
-    {"gfx1100", &rdna3, 96, 1, 2500, 960, 90},  // RX 7900 XTX
-    {"gfx1201", &rdna4, 64, 1, 2970, 640, 80},  // RX 9070 XT
+    {"gfx90a", &cdna2, 110, 1, 1700, 1600, 4096, 80},  // One die of an MI250X.
+    {"gfx942", &cdna3, 304, 8, 2100, 5300, 16384, 55}, // MI300X
+    {"gfx950", &cdna4, 256, 8, 2400, 8000, 16384, 62}, // MI355X
+    {"gfx1100", &rdna3, 96, 1, 2500, 960, 3072, 90},   // RX 7900 XTX
+    {"gfx1201", &rdna4, 64, 1, 2970, 640, 2048, 80},   // RX 9070 XT
+    {"sm_80", &ampere, 108, 1, 1410, 2039, 5120, 80},  // A100
+    {"sm_90a", &hopper, 132, 1, 1980, 3350, 4800, 75}, // H100
 };
 
 const LdsPhase *lds_phase(const Family *family, bool write, int bytes) {
@@ -95,10 +117,10 @@ static bool apply_switch(Target *target, const char *name, GabbroSwitch value, u
 static bool apply_switches(Target *target, const GabbroOptions *options, GabbroError *error) {
   uint32_t mfma = FEATURE_MFMA | FEATURE_MFMA_BF16 | FEATURE_MFMA_I8 | FEATURE_MFMA_WIDE_I8 |
                   FEATURE_MFMA_DOUBLE_K;
+  uint32_t wmma = FEATURE_WMMA | FEATURE_WMMA_DUPLICATED | FEATURE_MMA | FEATURE_WGMMA;
   uint32_t dot = FEATURE_DOT_F16 | FEATURE_DOT_I8 | FEATURE_DOT_IU8;
   return apply_switch(target, "mfma", options->mfma, mfma, error) &&
-         apply_switch(target, "wmma", options->wmma, FEATURE_WMMA | FEATURE_WMMA_DUPLICATED,
-                      error) &&
+         apply_switch(target, "wmma", options->wmma, wmma, error) &&
          apply_switch(target, "dot", options->dot, dot, error) &&
          apply_switch(target, "direct-to-LDS loading of 128 bits", options->direct_to_lds,
                       FEATURE_DIRECT_TO_LDS, error);
@@ -132,6 +154,10 @@ bool target_from_options(const GabbroOptions *options, Target *out_target, Gabbr
   target.code_object_version = version ? version : DEFAULT_CODE_OBJECT_VERSION;
   if (target.code_object_version < 4 || target.code_object_version > 6)
     return fail(error, "the code object version is %d, but must be 4, 5 or 6", version);
+  if (version && target.family->backend != BACKEND_AMDGPU)
+    return fail(error, "%s gets PTX, which has no code object version", chip->name);
+  target.allows_workspace = options->workspace != GABBRO_SWITCH_OFF;
+  target.allows_atomics = options->atomics == GABBRO_SWITCH_ON;
   if (!apply_switches(&target, options, error))
     return false;
   *out_target = target;

@@ -21,7 +21,13 @@ typedef enum {
   FEATURE_TRANSPOSING_READ = 1 << 11,
   FEATURE_SRAMECC = 1 << 12,
   FEATURE_XNACK = 1 << 13,
-  FEATURE_LANE_SWAP = 1 << 14, // Two registers trade halves of their lanes.
+  FEATURE_LANE_SWAP = 1 << 14,  // Two registers trade halves of their lanes.
+  FEATURE_BUFFERS = 1 << 15,    // Global accesses check their range, and need no alignment.
+  FEATURE_LATE_WAVES = 1 << 16, // Waves a barrier apart can share a matrix unit by priority.
+  FEATURE_MMA = 1 << 17,        // NVIDIA's mma.sync and ldmatrix.
+  FEATURE_WGMMA = 1 << 18,
+  FEATURE_BULK_COPY = 1 << 19,   // TMA, with its barriers, clusters and stmatrix.
+  FEATURE_EARLY_START = 1 << 20, // A kernel can start before the last has ended, and wait for it.
 } Feature;
 
 // The lanes that LDS serves together: the XOR span of `lanes`, which a zero ends. Only they can
@@ -39,8 +45,11 @@ typedef struct {
   uint32_t memory, lds, others;
 } WaitFields;
 
+typedef enum { BACKEND_AMDGPU, BACKEND_NVPTX } Backend;
+
 // What the chips of one design share. A "core" is what a workgroup runs on: a CU, or RDNA's pair.
 typedef struct {
+  Backend backend;
   uint32_t features;
   int wave_size;
   int units_per_core, simds_per_core;
@@ -52,18 +61,20 @@ typedef struct {
   uint32_t buffer_flags; // The last word of a raw buffer descriptor.
   WaitFields wait_fields;
   bool splits_barriers;
+  bool groups_copies;       // A wait counts whole tiles of direct loads, not instructions.
   bool overlaps_matrix;     // Vector instructions issue while the matrix unit works.
   int vector_cycles;        // For one vector instruction of a wave.
   int lds_ports;            // Phases that a core serves in a cycle.
   int load_bytes_per_cycle; // From L2 to a core.
   int load_latency_cycles, lds_latency_cycles;
+  int launch_cycles; // From the end of one kernel to the start of the next.
 } Family;
 
 typedef struct {
   const char *name;
   const Family *family;
   int compute_units, chiplets;
-  int megahertz, memory_gigabytes_per_second;
+  int megahertz, memory_gigabytes_per_second, l2_bytes_per_cycle;
   int sustained_percent; // Of that clock, under a dense 16-bit GEMM.
 } Chip;
 
@@ -75,6 +86,7 @@ typedef struct {
   uint32_t features;
   int compute_units, chiplets;
   int code_object_version;
+  bool allows_workspace, allows_atomics;
 } Target;
 
 // Refuses an unknown chip, and a feature that the chip lacks.

@@ -62,6 +62,61 @@ View view_pad(const View *view, int dimension, int64_t count) {
   return compose(view, view->rank, old);
 }
 
+View view_limit(const View *view, int dimension, MlirValue end) {
+  MlirContext context = mlirValueGetContext(view->buffer);
+  View result = *view;
+  result.conditions[result.condition_count++] =
+      minus(plus(mlirAffineSymbolExprGet(context, view->symbol_count), -1),
+            mlirAffineDimExprGet(context, dimension));
+  result.symbols[result.symbol_count++] = end;
+  return result;
+}
+
+static bool as_size(const Index *x, ViewSize *out_size) {
+  *out_size = x->count == 0 ? (ViewSize){x->constant}
+                            : (ViewSize){x->terms[0].scale, x->terms[0].factor->value};
+  return out_size->factor > 0 &&
+         (x->count == 0 || (x->count == 1 && x->constant == 0 && out_size->symbol.ptr));
+}
+
+static bool is_array(Arena *arena, const View *view, ViewSize *extents, ViewSize *strides) {
+  const Index *operands[2 * GABBRO_MAX_RANK], *zero = index_constant(arena, 0);
+  for (int i = 0; i < view->rank + view->symbol_count; i++)
+    operands[i] = i < view->rank ? zero : index_of_value(arena, view->symbols[i - view->rank]);
+  bool ok = view->condition_count == 2 * view->rank &&
+            index_equal(index_of_affine(arena, view->offset, operands, view->rank), zero);
+  // Each coordinate must appear in two conditions: x >= 0, and extent - 1 - x >= 0.
+  for (int d = 0; ok && d < view->rank; d++) {
+    const Index *x =
+        index_variable(arena, (MlirValue){NULL}, (Range){INT32_MIN, INT32_MAX}, 1, true);
+    operands[d] = index_constant(arena, 1);
+    const Index *stride = index_of_affine(arena, view->offset, operands, view->rank);
+    operands[d] = x;
+    ok = as_size(stride, &strides[d]) &&
+         index_equal(index_of_affine(arena, view->offset, operands, view->rank),
+                     index_mul(arena, x, stride));
+    int bounds = 0;
+    for (int i = 0; ok && i < view->condition_count; i++) {
+      const Index *condition = index_of_affine(arena, view->conditions[i], operands, view->rank);
+      if (index_equal(condition, x))
+        bounds |= 1;
+      else if (index_is_per_lane(condition))
+        bounds |=
+            as_size(index_offset(arena, index_add(arena, condition, x), 1), &extents[d]) ? 2 : 4;
+    }
+    ok = ok && bounds == 3;
+    operands[d] = zero;
+  }
+  return ok;
+}
+
+bool view_as_array(const View *view, ViewSize *out_extents, ViewSize *out_strides) {
+  Arena arena = {0};
+  bool ok = is_array(&arena, view, out_extents, out_strides);
+  arena_release(&arena);
+  return ok;
+}
+
 static bool is_contiguous(const View *view, int dimension) {
   Arena arena = {0};
   const Index *operands[2 * GABBRO_MAX_RANK];

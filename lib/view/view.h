@@ -33,6 +33,18 @@ View view_transpose(const View *view, const int64_t *order);
 // Puts `count` invalid elements before the first of a dimension.
 View view_pad(const View *view, int dimension, int64_t count);
 
+// Makes the elements from `end` on invalid, along a dimension.
+View view_limit(const View *view, int dimension, MlirValue end);
+
+// A constant, or a constant times one of the view's symbols.
+typedef struct {
+  int64_t factor;
+  MlirValue symbol; // Or null.
+} ViewSize;
+
+// Whether the view is a plain strided array that starts at its buffer's start, and its sizes if so.
+bool view_as_array(const View *view, ViewSize *out_extents, ViewSize *out_strides);
+
 // The dimension of a tile (0 or 1, the view's last two) along which elements are neighbours in the
 // buffer: 1 if both are, and -1 if neither is.
 int view_contiguous_dimension(const View *view);

@@ -14,6 +14,7 @@ bool configure_pass(Kernel *kernel) {
   GabbroError error;
   if (!gemm_search(kernel->arena, &graph.shape, &kernel->target, &kernel->config, 1, &best, &error))
     return ir_fail(kernel->function, "%s", error.message);
+  kernel->config = best.items[0].config;
   char text[CONFIG_TEXT_SIZE];
   config_format(&best.items[0].config, text);
   kernel_set_options(kernel->function, &(GabbroOptions){sizeof(GabbroOptions), .config = text});

@@ -96,6 +96,7 @@ static bool match_sizes(GemmGraph *graph, MlirOperation function) {
                        {ir_extent(a, 1), ir_extent(b, 2), ir_extent(a, 2)},
                        ir_extent(a, 1) < 0,
                        ir_element(a)};
+  shape->tf32 = ir_has(graph->gemm, "tf32");
   if (shape->batch < 0 || shape->extents[AXIS_N] < 0 || shape->extents[AXIS_K] < 0)
     return ir_fail(graph->gemm, "only M can be a run-time size");
   FOR_EACH_OP(op, ir_body(function)) {
@@ -109,6 +110,11 @@ static bool match_sizes(GemmGraph *graph, MlirOperation function) {
   if (shape->dynamic_m)
     shape->extents[AXIS_M] = size_maximum(graph->m);
   return true;
+}
+
+static bool is_product(MlirValue tensor) {
+  MlirOperation op = ir_definition(tensor);
+  return ir_is(op, "graph.transpose") ? is_product(ir_operand(op, 0)) : ir_is(op, "graph.gemm");
 }
 
 // Follows the product's frame forward to the writes.
@@ -130,6 +136,7 @@ static bool match_epilogue(Arena *arena, GemmGraph *graph) {
     if (ir_is(op, "graph.write")) {
       graph->outputs[graph->output_count++] = (GraphOutput){op, *order};
       graph->shape.output_bytes += ir_element_bytes(ir_operand(op, 0));
+      graph->shape.plain_sum = graph->output_count == 1 && is_product(ir_operand(op, 0));
       if (graph->output_count == 1) {
         View view = view_in_frame(op, *order);
         graph->shape.store_axis = view_contiguous_dimension(&view) != 0;

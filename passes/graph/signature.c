@@ -12,7 +12,13 @@
 #include <stdio.h>
 #include <string.h>
 
-int argument_position(MlirValue argument) { return (int)mlirBlockArgumentGetArgNumber(argument); }
+enum { WORKSPACE_ALIGNMENT = 16, SIZE_FIELDS = 1 + 2 * GABBRO_MAX_SIZE_TERMS };
+
+int argument_position(MlirValue argument) {
+  MlirOperation workspace = ir_definition(argument);
+  return (int)(workspace.ptr ? mlirBlockGetNumArguments(mlirOperationGetBlock(workspace))
+                             : mlirBlockArgumentGetArgNumber(argument));
+}
 
 static MlirOperation function_of(MlirValue argument) {
   return mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(argument));
@@ -45,9 +51,9 @@ bool check_signature(MlirOperation function) {
   if (!check_kernel_name(kernel_name(function), &error))
     return ir_fail(function, "%s", error.message);
   if (mlirFunctionTypeGetNumResults(signature) != 0 ||
-      mlirFunctionTypeGetNumInputs(signature) > GABBRO_MAX_ARGUMENTS)
+      mlirFunctionTypeGetNumInputs(signature) >= GABBRO_MAX_ARGUMENTS)
     return ir_fail(function, "a kernel has no result, and at most %d arguments",
-                   GABBRO_MAX_ARGUMENTS);
+                   GABBRO_MAX_ARGUMENTS - 1);
   MlirBlock body = ir_body(function);
   if (mlirBlockIsNull(body) || !mlirBlockIsNull(mlirBlockGetNextInRegion(body)))
     return ir_fail(function, "a kernel's body is one block");
@@ -123,11 +129,81 @@ void record_roles(MlirOperation function) {
   }
 }
 
-void require_alignment(MlirValue argument, int bytes) {
-  if (bytes >
-      max64(ir_element_bytes(argument), ir_as_int(attr_of(argument, "gabbro.alignment"), 0)))
-    ir_set_argument_attr(function_of(argument), argument_position(argument), "gabbro.alignment",
-                         ir_i64_attr(mlirValueGetContext(argument), bytes));
+void require_alignment(MlirValue buffer, int bytes) {
+  if (mlirValueIsABlockArgument(buffer) &&
+      bytes > max64(ir_element_bytes(buffer), ir_as_int(attr_of(buffer, "gabbro.alignment"), 0)))
+    ir_set_argument_attr(function_of(buffer), argument_position(buffer), "gabbro.alignment",
+                         ir_i64_attr(mlirValueGetContext(buffer), bytes));
+}
+
+void require_prefill(MlirValue argument, int64_t value) {
+  ir_set_argument_attr(function_of(argument), argument_position(argument), "gabbro.prefill",
+                       ir_i64_attr(mlirValueGetContext(argument), value));
+}
+
+static MlirAttribute sizes_to_attr(MlirContext context, const GabbroSize *sizes, int count) {
+  MlirAttribute items[GABBRO_MAX_TENSOR_MAP_RANK];
+  for (int i = 0; i < count; i++) {
+    int64_t fields[SIZE_FIELDS] = {sizes[i].factor};
+    for (int j = 0; j < sizes[i].term_count; j++) {
+      fields[1 + 2 * j] = sizes[i].terms[j].argument;
+      fields[2 + 2 * j] = sizes[i].terms[j].divisor;
+    }
+    items[i] = ir_array_attr(context, fields, 1 + 2 * sizes[i].term_count);
+  }
+  return mlirArrayAttrGet(context, count, items);
+}
+
+MlirAttribute tensor_map_to_attr(MlirContext context, const GabbroTensorMap *map) {
+  int64_t box[GABBRO_MAX_TENSOR_MAP_RANK];
+  for (int d = 0; d < map->rank; d++)
+    box[d] = map->box[d];
+  return ir_dictionary_attr(context,
+                            ATTRS({"argument", ir_i64_attr(context, map->argument)},
+                                  {"extents", sizes_to_attr(context, map->extents, map->rank)},
+                                  {"strides", sizes_to_attr(context, map->stride_bytes, map->rank)},
+                                  {"box", ir_array_attr(context, box, map->rank)},
+                                  {"swizzle", ir_i64_attr(context, map->swizzle_bytes)}));
+}
+
+// What is malformed reads as 0, which the plan then refuses.
+static GabbroSize size_from_attr(MlirAttribute attribute) {
+  int64_t fields[SIZE_FIELDS];
+  int count = ir_as_array(attribute, fields, SIZE_FIELDS);
+  GabbroSize size = {count % 2 == 1 ? fields[0] : 0, max_int(count - 1, 0) / 2};
+  for (int i = 0; i < size.term_count; i++) {
+    size.terms[i].argument = (int)fields[1 + 2 * i];
+    size.terms[i].divisor = fields[2 + 2 * i];
+  }
+  return size;
+}
+
+static GabbroTensorMap tensor_map_from_attr(MlirAttribute fields) {
+  int64_t box[GABBRO_MAX_TENSOR_MAP_RANK];
+  GabbroTensorMap map = {(int)ir_as_int(ir_field(fields, "argument"), -1),
+                         ir_as_array(ir_field(fields, "box"), box, COUNT_OF(box)),
+                         .swizzle_bytes = (int)ir_as_int(ir_field(fields, "swizzle"), 0)};
+  for (int d = 0; d < map.rank; d++) {
+    map.box[d] = (int)box[d];
+    map.extents[d] = size_from_attr(ir_item(ir_field(fields, "extents"), d));
+    map.stride_bytes[d] = size_from_attr(ir_item(ir_field(fields, "strides"), d));
+  }
+  return map;
+}
+
+static bool add_workspace(MlirOperation function, GabbroPlan *plan, GabbroError *error) {
+  MlirAttribute attribute = ir_attr(function, "gabbro.workspace");
+  if (mlirAttributeIsNull(attribute))
+    return true;
+  if (!mlirAttributeIsAType(attribute) || !is_dense_buffer(mlirTypeAttrGetValue(attribute)))
+    return fail(error, "gabbro.workspace is not a dense memref type");
+  MlirType type = mlirTypeAttrGetValue(attribute);
+  GabbroArgument argument = {"workspace", GABBRO_ROLE_WORKSPACE,
+                             ir_gabbro_type(mlirShapedTypeGetElementType(type)),
+                             (int)mlirShapedTypeGetRank(type), .alignment = WORKSPACE_ALIGNMENT};
+  for (int d = 0; d < argument.rank; d++)
+    argument.shape[d].factor = mlirShapedTypeGetDimSize(type, d);
+  return plan_add_argument(plan, &argument, error);
 }
 
 static bool add_argument(MlirOperation function, int position, GabbroPlan *plan,
@@ -152,6 +228,9 @@ static bool add_argument(MlirOperation function, int position, GabbroPlan *plan,
   argument.type = ir_gabbro_type(mlirShapedTypeGetElementType(type));
   argument.rank = (int)mlirShapedTypeGetRank(type);
   argument.alignment = (int)ir_as_int(ir_argument_attr(function, position, "gabbro.alignment"), 0);
+  MlirAttribute prefill = ir_argument_attr(function, position, "gabbro.prefill");
+  argument.has_prefill = !mlirAttributeIsNull(prefill);
+  argument.prefill = (double)ir_as_int(prefill, 0);
   int64_t sizes[GABBRO_MAX_RANK];
   int count =
       ir_as_array(ir_argument_attr(function, position, "gabbro.sizes"), sizes, COUNT_OF(sizes));
@@ -166,17 +245,16 @@ static bool add_argument(MlirOperation function, int position, GabbroPlan *plan,
 }
 
 static bool add_launch(MlirAttribute fields, GabbroPlan *plan, GabbroError *error) {
-  int64_t grid[1 + 2 * GABBRO_MAX_SIZE_TERMS];
-  int count = ir_as_array(ir_field(fields, "grid"), grid, COUNT_OF(grid));
-  if (count % 2 != 1)
-    return fail(error, "an entry of gabbro.launches has no grid");
   GabbroLaunch launch = {ir_as_string(ir_field(fields, "kernel"), ""),
-                         {grid[0], count / 2},
-                         (int)ir_as_int(ir_field(fields, "block"), 0)};
-  for (int i = 0; i < count / 2; i++) {
-    launch.grid.terms[i].argument = (int)grid[1 + 2 * i];
-    launch.grid.terms[i].divisor = grid[2 + 2 * i];
-  }
+                         size_from_attr(ir_field(fields, "grid")),
+                         (int)ir_as_int(ir_field(fields, "block"), 0),
+                         (int)ir_as_int(ir_field(fields, "dynamic_lds"), 0),
+                         .cluster = (int)ir_as_int(ir_field(fields, "cluster"), 0),
+                         .starts_early = !mlirAttributeIsNull(ir_field(fields, "starts_early"))};
+  for (int i = 0; i < GABBRO_MAX_TENSOR_MAPS && ir_item(ir_field(fields, "tensor_maps"), i).ptr;
+       i++)
+    launch.tensor_maps[launch.tensor_map_count++] =
+        tensor_map_from_attr(ir_item(ir_field(fields, "tensor_maps"), i));
   for (; launch.argument_count < gabbro_plan_argument_count(plan); launch.argument_count++)
     launch.arguments[launch.argument_count] = launch.argument_count;
   return plan_add_launch(plan, &launch, error);
@@ -198,6 +276,7 @@ bool plan_of_kernel(MlirOperation function, GabbroPlan **out_plan, GabbroError *
   bool ok = true;
   for (int i = 0; ok && i < mlirFunctionTypeGetNumInputs(signature_of(function)); i++)
     ok = add_argument(function, i, plan, error);
+  ok = ok && add_workspace(function, plan, error);
   for (intptr_t i = 0; ok && i < mlirArrayAttrGetNumElements(launches); i++)
     ok = add_launch(mlirArrayAttrGetElement(launches, i), plan, error);
   if (ok)

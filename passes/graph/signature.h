@@ -2,7 +2,8 @@
 //
 // The passes leave what the plan needs on the function, so that it survives in MLIR text:
 // `gabbro.role`, `gabbro.sizes` (the positions of the scalars that give the run-time dimensions)
-// and `gabbro.alignment` on the arguments, and `gabbro.launches` on the function.
+// and `gabbro.alignment` and `gabbro.prefill` on the arguments, and `gabbro.launches` and
+// `gabbro.workspace` on the function. The workspace comes last in the plan, after the arguments.
 #ifndef GABBRO_PASSES_GRAPH_SIGNATURE_H
 #define GABBRO_PASSES_GRAPH_SIGNATURE_H
 
@@ -14,12 +15,16 @@
 bool check_signature(MlirOperation function);
 bool check_arguments(MlirOperation function);
 
-int argument_position(MlirValue argument);
+int argument_position(MlirValue argument); // Or that of a tile.workspace.
 int64_t size_maximum(MlirValue argument);
 
 // Records each buffer's role and sizes, from the graph that is about to be replaced.
 void record_roles(MlirOperation function);
-void require_alignment(MlirValue argument, int bytes);
+void require_alignment(MlirValue buffer, int bytes);
+void require_prefill(MlirValue argument, int64_t value);
+
+// For an entry of gabbro.launches. A size is its factor, and then each term's argument and divisor.
+MlirAttribute tensor_map_to_attr(MlirContext context, const GabbroTensorMap *map);
 
 bool plan_of_kernel(MlirOperation function, GabbroPlan **out_plan, GabbroError *error);
 

@@ -2,175 +2,241 @@
 //
 //   sums = 0;  for each step: sums = mma(load(A), load(B), sums);  store(epilogue(sums))
 //
-// Transposes and padding become the views of the loads and stores, and maps stay maps.
+// In a skinny product each wave runs that loop over its own share of K, and the waves' sums are
+// then added. Where workgroups split K, they store their sums in a workspace, and a second launch
+// adds those and runs the epilogue.
 #include "base/util.h"
 #include "lib/config/tile_order.h"
+#include "lib/frontend/graph.h"
 #include "lib/index/analysis.h"
 #include "lib/ir/query.h"
-#include "lib/ir/value_map.h"
-#include "passes/graph/match.h"
 #include "passes/graph/signature.h"
+#include "passes/graph/tiles.h"
 #include "passes/pass.h"
 
 enum { MAX_PARTS = 2 };
 
-// A tile to compute of some tensor of the graph.
 typedef struct {
   Arena *arena;
-  MlirValue origin[GEMM_RANK];
-  int shape[2];
-  int64_t padding;    // Before the first column.
-  MlirValue sums;     // The product's own tile.
-  ValueMap *computed; // By tensor: a tile for each order.
-} Request;
-
-static MlirValue emit_tile(Builder *b, const Request *request, MlirValue tensor, Order order);
-
-static MlirValue emit_map(Builder *b, const Request *request, MlirOperation map, Order order,
-                          MlirType type) {
-  int count = ir_operand_count(map);
-  MlirValue *inputs = ARENA_NEW(request->arena, MlirValue, count);
-  for (int i = 0; i < count; i++)
-    inputs[i] = emit_tile(b, request, ir_operand(map, i), order);
-  MlirOperation op = ir_region_op(b, "tile.map", (Values){inputs, count}, TYPES(type), NO_ATTRS, 1);
-  MlirOperation copy = mlirOperationClone(map);
-  mlirRegionTakeBody(mlirOperationGetRegion(op, 0), mlirOperationGetRegion(copy, 0));
-  mlirOperationDestroy(copy);
-  MlirOperation yield = mlirBlockGetTerminator(ir_body(op));
-  Builder end = builder_before(yield);
-  ir_op(&end, "tile.yield", VALUES(ir_operand(yield, 0)), NO_TYPES, NO_ATTRS);
-  mlirOperationDestroy(yield);
-  return ir_result(op, 0);
-}
-
-static MlirValue emit_tile(Builder *b, const Request *request, MlirValue tensor, Order order) {
-  MlirOperation op = ir_definition(tensor);
-  if (ir_is(op, "graph.gemm"))
-    return request->sums;
-  if (ir_is(op, "graph.transpose"))
-    return emit_tile(b, request, ir_operand(op, 0), order_through(op, order));
-
-  MlirValue *tiles = (MlirValue *)value_map_get(request->computed, tensor);
-  if (!tiles)
-    value_map_put(request->computed, tensor,
-                  tiles = ARENA_NEW(request->arena, MlirValue, GEMM_RANK * GEMM_RANK));
-  MlirValue *tile = &tiles[order.at[0] * GEMM_RANK + order.at[1]];
-  MlirType type =
-      ir_tile_type(b->context, request->shape[0], request->shape[1], ir_element(tensor));
-  if (!tile->ptr && ir_is(op, "graph.map")) {
-    *tile = emit_map(b, request, op, order, type);
-  } else if (!tile->ptr) {
-    View view = view_in_frame(op, order);
-    view = view_pad(&view, GEMM_RANK - 1, request->padding);
-    *tile = ir_result(view_emit(b, "tile.load", NO_VALUES, &view, request->origin, TYPES(type)), 0);
-  }
-  return *tile;
-}
-
-typedef struct {
-  Arena *arena;
+  const Target *target;
   const GemmGraph *graph;
   const Config *config;
-  MlirValue batch;
-  MlirValue starts[2][MAX_PARTS]; // Of each part, along M and along N.
-  int part_shape[2];
+  Resources resources;
+  GabbroType sum_type;
+  View workspace; // [batch x split, M, N], if there is one.
 } Program;
 
-static void place_workgroup(Builder *b, const Target *target, Program *p) {
+// Where a tile lies. Each part of a split K counts as a batch of its own.
+typedef struct {
+  MlirValue batch, starts[2];
+} Place;
+
+static MlirValue tile_rows(Builder *b, const Program *p, const Config *config) {
+  int64_t side = (int64_t)config->tile[AXIS_M] * config->cluster[AXIS_M];
+  MlirValue m =
+      p->graph->shape.dynamic_m ? p->graph->m : ir_i32(b, p->graph->shape.extents[AXIS_M]);
+  return ir_div(b, ir_offset(b, m, side - 1), side);
+}
+
+// `number` counts clusters, and `rank` is the workgroup's place in its own.
+static Place place_tile(Builder *b, const Program *p, const Config *config, MlirValue number,
+                        MlirValue rank) {
   const GemmShape *shape = &p->graph->shape;
-  const Config *config = p->config;
-  TileOrder order = tile_order(shape, target, config);
-  MlirValue rows = shape->dynamic_m ? ir_div(b, ir_offset(b, p->graph->m, config->tile[AXIS_M] - 1),
-                                             config->tile[AXIS_M])
-                                    : ir_i32(b, order.counts[1]);
+  TileOrder order = tile_order(shape, p->target, config);
   MlirValue tile[GEMM_RANK];
-  tile_order_emit(b, &order, mlirBlockGetArgument(b->block, 0), rows, tile);
-  p->batch = tile[0];
+  tile_order_emit(b, &order, number, tile_rows(b, p, config), tile);
+  Place place = {tile[0]};
   for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
     int64_t count = order.counts[1 + axis];
     MlirValue start = tile[1 + axis];
     if (index_range(index_of_value(p->arena, start)).high >= count)
       start = ir_min(b, start, ir_i32(b, count - 1)); // No change, but it bounds the range.
+    if (config->cluster[axis] > 1)
+      start = ir_add(b, ir_scale(b, start, config->cluster[axis]), rank);
     start = ir_scale(b, start, config->tile[axis]);
     if (gemm_shifts_edge(shape, config, axis) && shape->extents[axis] % config->tile[axis] != 0)
       start = ir_min(b, start, ir_i32(b, shape->extents[axis] - config->tile[axis]));
-    p->part_shape[axis] = config->tile[axis] / config->parts[axis];
-    for (int part = 0; part < config->parts[axis]; part++)
-      p->starts[axis][part] = ir_offset(b, start, (int64_t)part * p->part_shape[axis]);
+    place.starts[axis] = start;
   }
+  return place;
+}
+
+static Window window_of_part(Builder *b, const Config *config, const Place *place, int part) {
+  Window window = {{place->batch}};
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
+    window.shape[axis] = config->tile[axis] / config->parts[axis];
+    int64_t offset = config->parts[axis] > 1 ? (int64_t)part * window.shape[axis] : 0;
+    window.origin[1 + axis] = ir_offset(b, place->starts[axis], offset);
+  }
+  return window;
+}
+
+// One product for each part, over the columns of `depth`. An operand that the parts share is loaded
+// once.
+static void emit_products(Builder *b, const Program *p, const Window *parts, const Window *depth,
+                          MlirValue *sums) {
+  const Config *config = p->config;
+  MlirValue operands[2][MAX_PARTS];
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
+    for (int part = 0; part < config->parts[axis]; part++) {
+      Window window = *depth;
+      window.origin[1] = parts[part].origin[1 + axis];
+      window.shape[DIM_ROWS] = parts[part].shape[axis];
+      window.run = p->resources.runs[axis];
+      operands[axis][part] = emit_operand(p->arena, b, p->graph, axis, &window);
+    }
+  }
+  for (int i = 0; i < config->parts[0] * config->parts[1]; i++)
+    sums[i] = ir_value(
+        b, "tile.mma",
+        VALUES(operands[0][i / config->parts[1]], operands[1][i % config->parts[1]], sums[i]),
+        mlirValueGetType(sums[i]), NO_ATTRS);
 }
 
 // K is padded in front, so that the ragged step is the first. Prefetching moves that step out of
-// the loop, which then needs no mask.
-static MlirOperation emit_main_loop(Builder *b, const Program *p) {
+// the loop, which then needs no mask. Bulk copies mask for nothing, and fetch no further than they
+// must.
+static MlirOperation emit_main_loop(Builder *b, const Program *p, const Window *parts) {
   const Config *config = p->config;
   int64_t k = p->graph->shape.extents[AXIS_K], depth = config->tile[AXIS_K];
-  GabbroType sum_type = ir_element(ir_result(p->graph->gemm, 0));
-  MlirType type = ir_tile_type(b->context, p->part_shape[0], p->part_shape[1], sum_type);
-  MlirValue zero = ir_constant(b, ir_element_type(b->context, sum_type), 0);
+  int64_t steps = gemm_steps(&p->graph->shape, config);
+  bool bulk = config->copy == COPY_BULK;
+  int slices = config->copy == COPY_NONE ? config->slices : 1;
+  Window window = {{ir_div(b, parts->origin[0], config->split)},
+                   {0, (int)depth / slices / config->kwaves},
+                   bulk ? 0 : round_up(k, depth) - k};
+  MlirValue start = ir_scale(b, ir_mod(b, parts->origin[0], config->split), steps * depth);
+  if (config->split > 1 && !bulk)
+    window.end = ir_offset(b, start, steps * depth);
+  if (config->kwaves > 1) {
+    MlirValue wave = ir_value(b, "tile.wave", NO_VALUES, mlirValueGetType(start), NO_ATTRS);
+    start = ir_add(b, start, ir_scale(b, wave, window.shape[DIM_K]));
+  }
+
+  MlirType type = ir_tile_type(b->context, parts->shape[0], parts->shape[1], p->sum_type);
+  MlirValue zero = ir_constant(b, ir_element_type(b->context, p->sum_type), 0);
   MlirValue zeros = ir_value(b, "tile.splat", VALUES(zero), type, NO_ATTRS);
   MlirValue sums[MAX_PARTS] = {zeros, zeros};
   int count = config->parts[0] * config->parts[1];
-
-  MlirValue first = ir_i32(b, 0), limit = ir_i32(b, ceil_div(k, depth)), one = ir_i32(b, 1);
+  MlirValue first = ir_i32(b, 0), limit = ir_i32(b, steps), one = ir_i32(b, 1);
   Loop loop = ir_for(b, first, limit, one, (Values){sums, count});
-  MlirValue column = ir_scale(&loop.body, loop.counter, depth), operands[2][MAX_PARTS];
-  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
-    for (int part = 0; part < config->parts[axis]; part++) {
-      Request request = {p->arena,
-                         {p->batch, p->starts[axis][part], column},
-                         {p->part_shape[axis], (int)depth},
-                         round_up(k, depth) - k,
-                         .computed = &(ValueMap){p->arena}};
-      operands[axis][part] =
-          emit_tile(&loop.body, &request, ir_operand(p->graph->gemm, axis), operand_orders[axis]);
-    }
-  }
   for (int i = 0; i < count; i++)
-    sums[i] = ir_value(&loop.body, "tile.mma",
-                       VALUES(operands[0][i / config->parts[1]], operands[1][i % config->parts[1]],
-                              ir_carried(&loop, i)),
-                       type, NO_ATTRS);
+    sums[i] = ir_carried(&loop, i);
+  MlirValue column = ir_add(&loop.body, start, ir_scale(&loop.body, loop.counter, depth));
+  for (int slice = 0; slice < slices; slice++) {
+    window.origin[2] = ir_offset(&loop.body, column, slice * depth / slices);
+    emit_products(&loop.body, p, parts, &window, sums);
+  }
   ir_yield(&loop.body, (Values){sums, count});
   return loop.op;
 }
 
-static void emit_epilogue(Builder *b, const Program *p, MlirOperation loop) {
-  for (int i = 0; i < ir_result_count(loop); i++) {
-    int columns = p->config->parts[1];
-    Request request = {p->arena,
-                       {p->batch, p->starts[0][i / columns], p->starts[1][i % columns]},
-                       {p->part_shape[0], p->part_shape[1]},
-                       .sums = ir_result(loop, i),
-                       .computed = &(ValueMap){p->arena}};
-    for (int j = 0; j < p->graph->output_count; j++) {
-      const GraphOutput *output = &p->graph->outputs[j];
-      MlirValue value = emit_tile(b, &request, ir_operand(output->write, 0), output->order);
-      View view = view_in_frame(output->write, output->order);
-      view_emit(b, "tile.store", VALUES(value), &view, request.origin, NO_TYPES);
+static void emit_gemm_tile(Builder *b, const Program *p, MlirValue number, MlirValue rank) {
+  const Config *config = p->config;
+  Place place = place_tile(b, p, config, number, rank);
+  Window parts[MAX_PARTS] = {0};
+  int count = config->parts[0] * config->parts[1];
+  for (int i = 0; i < count; i++)
+    parts[i] = window_of_part(b, config, &place, i);
+  MlirOperation loop = emit_main_loop(b, p, parts);
+  for (int i = 0; i < count; i++) {
+    MlirValue sums = ir_result(loop, i);
+    if (config->kwaves > 1)
+      sums = ir_value(b, "tile.sum_waves", VALUES(sums), mlirValueGetType(sums), NO_ATTRS);
+    if (!mlirValueIsNull(p->workspace.buffer)) {
+      view_emit(b, "tile.store", VALUES(sums), &p->workspace, parts[i].origin, NO_TYPES);
+      continue;
     }
+    parts[i].origin[0] = ir_div(b, place.batch, config->split);
+    emit_outputs(p->arena, b, p->graph, &parts[i], sums, config->merge == MERGE_ATOMIC);
   }
 }
 
-static Builder emit_launch(Builder *b, const GemmGraph *graph, const Kernel *kernel) {
-  TileOrder order = tile_order(&graph->shape, &kernel->target, &kernel->config);
-  int64_t grid[3] = {order.counts[0] * order.counts[2]};
-  if (graph->shape.dynamic_m) {
-    grid[1] = argument_position(graph->m);
-    grid[2] = kernel->config.tile[AXIS_M];
-  } else {
-    grid[0] *= order.counts[1];
-  }
-  Resources resources;
-  const MmaAtom *atom = mma_atom_named(&kernel->target, graph->shape.type, kernel->config.atom);
-  gemm_resources(&graph->shape, &kernel->target, atom, &kernel->config, &resources, NULL);
+// A launch with `each` workgroups for every tile of the configuration, or with `fixed` if not 0.
+static Builder emit_launch(Builder *b, const Program *p, const Config *config, int64_t each,
+                           int64_t fixed, int waves) {
+  TileOrder order = tile_order(&p->graph->shape, p->target, config);
+  bool dynamic = p->graph->shape.dynamic_m && !fixed;
+  int64_t grid[3] = {
+      fixed ? fixed : each * order.counts[0] * order.counts[2] * (dynamic ? 1 : order.counts[1]),
+      dynamic ? argument_position(p->graph->m) : 0, config->tile[AXIS_M]};
   MlirOperation launch =
       ir_region_op(b, "tile.launch", NO_VALUES, NO_TYPES,
-                   ATTRS({"grid", ir_array_attr(b->context, grid, graph->shape.dynamic_m ? 3 : 1)},
-                         {"waves", ir_i64_attr(b->context, config_wave_count(&kernel->config))},
-                         {"registers", ir_i64_attr(b->context, resources.registers)}),
+                   ATTRS({"grid", ir_array_attr(b->context, grid, dynamic ? 3 : 1)},
+                         {"waves", ir_i64_attr(b->context, waves)}),
                    1);
   return ir_add_block(launch, 0, TYPES(ir_int_type(b->context, 32)));
+}
+
+// Each cluster takes every so many tiles, until they run out.
+static void emit_rounds(Builder *b, const Program *p, int64_t clusters) {
+  TileOrder order = tile_order(&p->graph->shape, p->target, p->config);
+  int size = config_cluster_size(p->config);
+  MlirValue workgroup = mlirBlockGetArgument(b->block, 0);
+  MlirValue cluster = ir_div(b, workgroup, size), rank = ir_mod(b, workgroup, size);
+  MlirValue total = ir_scale(b, tile_rows(b, p, p->config), order.counts[0] * order.counts[2]);
+  MlirValue rounds = ir_div(b, ir_sub(b, ir_offset(b, total, clusters - 1), cluster), clusters);
+  MlirValue first = ir_i32(b, 0), one = ir_i32(b, 1);
+  Loop loop = ir_for(b, first, rounds, one, NO_VALUES);
+  MlirValue number = ir_add(&loop.body, cluster, ir_scale(&loop.body, loop.counter, clusters));
+  number =
+      ir_min(&loop.body, number, ir_offset(&loop.body, total, -1)); // It only bounds the range.
+  emit_gemm_tile(&loop.body, p, number, rank);
+  ir_yield(&loop.body, NO_VALUES);
+}
+
+static void emit_gemm(Builder *outside, const Program *p) {
+  const Config *config = p->config;
+  int size = config_cluster_size(config);
+  int64_t clusters = persistent_clusters(&p->graph->shape, p->target, config);
+  Builder b = emit_launch(outside, p, config, 1, clusters * size, config_wave_count(config));
+  MlirOperation launch = mlirBlockGetParentOperation(b.block);
+  ir_set_attr(launch, "registers", ir_i64_attr(b.context, p->resources.registers));
+  if (size > 1)
+    ir_set_attr(launch, "cluster", ir_i64_attr(b.context, size));
+  if (clusters > 0)
+    emit_rounds(&b, p, clusters);
+  else
+    emit_gemm_tile(&b, p, mlirBlockGetArgument(b.block, 0), (MlirValue){NULL});
+  ir_erase_unused(b.block);
+}
+
+static void emit_merge(Builder *outside, const Program *p) {
+  MergePieces pieces = merge_pieces(&p->graph->shape, p->target, p->config);
+  int each = pieces.counts[0] * pieces.counts[1], split = p->config->split;
+  Builder b = emit_launch(outside, p, &pieces.whole, each, 0, pieces.waves);
+  MlirValue workgroup = mlirBlockGetArgument(b.block, 0), piece = ir_mod(&b, workgroup, each);
+  Place place = place_tile(&b, p, &pieces.whole, ir_div(&b, workgroup, each), (MlirValue){NULL});
+  Window window = {{place.batch}, {pieces.sides[0], pieces.sides[1]}};
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
+    MlirValue along =
+        axis == AXIS_M ? ir_div(&b, piece, pieces.counts[1]) : ir_mod(&b, piece, pieces.counts[1]);
+    window.origin[1 + axis] =
+        ir_add(&b, place.starts[axis], ir_scale(&b, along, pieces.sides[axis]));
+  }
+
+  MlirType type = ir_tile_type(b.context, pieces.sides[0], pieces.sides[1], p->sum_type);
+  MlirValue first = ir_scale(&b, place.batch, split), sums = {NULL};
+  for (int i = 0; i < split; i++) {
+    MlirValue origin[] = {ir_offset(&b, first, i), window.origin[1], window.origin[2]};
+    MlirValue part =
+        ir_result(view_emit(&b, "tile.load", NO_VALUES, &p->workspace, origin, TYPES(type)), 0);
+    sums = i == 0 ? part : tile_add(&b, sums, part);
+  }
+  emit_outputs(p->arena, &b, p->graph, &window, sums, false);
+  ir_erase_unused(b.block);
+}
+
+// It lies as the first output does, in lines of whole vectors.
+static View emit_workspace(Builder *b, const Program *p) {
+  const GemmShape *shape = &p->graph->shape;
+  int along = shape->store_axis;
+  int64_t sides[] = {shape->batch * p->config->split, shape->extents[1 - along],
+                     round_up(shape->extents[along], VECTOR_BYTES / 4)};
+  MlirType type = mlirMemRefTypeContiguousGet(ir_element_type(b->context, p->sum_type), GEMM_RANK,
+                                              sides, mlirAttributeGetNull());
+  View view = view_of_buffer(ir_value(b, "tile.workspace", NO_VALUES, type, NO_ATTRS), NO_VALUES);
+  return view_transpose(&view, (int64_t[]){0, 2 - along, 1 + along});
 }
 
 bool tile_pass(Kernel *kernel) {
@@ -181,14 +247,20 @@ bool tile_pass(Kernel *kernel) {
   record_roles(kernel->function);
   int count;
   const MlirOperation *old = ir_list_ops(kernel->arena, ir_body(kernel->function), &count);
-  Builder outside = builder_before(old[count - 1]);
-  outside.location = mlirOperationGetLocation(graph.gemm);
-  Builder b = emit_launch(&outside, &graph, kernel);
+  Builder b = builder_before(old[count - 1]);
+  b.location = mlirOperationGetLocation(graph.gemm);
 
-  Program program = {kernel->arena, &graph, &kernel->config};
-  place_workgroup(&b, &kernel->target, &program);
-  emit_epilogue(&b, &program, emit_main_loop(&b, &program));
-  ir_erase_unused(b.block);
+  const Config *config = &kernel->config;
+  Program p = {kernel->arena, &kernel->target, &graph, config,
+               .sum_type = ir_element(ir_result(graph.gemm, 0))};
+  const MmaAtom *atom = mma_atom_named(p.target, graph.shape.type, config->atom);
+  gemm_resources(&graph.shape, p.target, atom, config, &p.resources, NULL);
+  bool merges = config->split > 1 && config->merge == MERGE_WORKSPACE;
+  if (merges)
+    p.workspace = emit_workspace(&b, &p);
+  emit_gemm(&b, &p);
+  if (merges)
+    emit_merge(&b, &p);
   for (int i = count - 2; i >= 0; i--)
     mlirOperationDestroy(old[i]);
   return true;

@@ -8,18 +8,9 @@
 
 enum { SPACE_BUFFER = 8, WORKGROUP_BARRIER = -1 };
 
-MlirValue emit_intrinsic(Builder *b, const char *name, Values operands, MlirType result) {
-  MlirOperation call =
-      ir_op(b, "llvm.call_intrinsic", operands, (Types){&result, !mlirTypeIsNull(result)},
-            ATTRS({"intrin", ir_string_attr(b->context, name)},
-                  {"op_bundle_sizes", mlirDenseI32ArrayGet(b->context, 0, NULL)},
-                  {"operandSegmentSizes",
-                   mlirDenseI32ArrayGet(b->context, 2, (int32_t[]){operands.count, 0})}));
-  return mlirTypeIsNull(result) ? (MlirValue){NULL} : ir_result(call, 0);
-}
-
-void amdgpu_mark_kernel(MlirOperation function, const Target *target, int threads, int registers) {
+static void mark_kernel(MlirOperation function, const Target *target, const KernelTraits *traits) {
   MlirContext context = mlirOperationGetContext(function);
+  int threads = traits->threads;
   char text[32];
   snprintf(text, sizeof text, "%d,%d", threads, threads);
   ir_set_attr(function, "rocdl.kernel", mlirUnitAttrGet(context));
@@ -31,32 +22,31 @@ void amdgpu_mark_kernel(MlirOperation function, const Target *target, int thread
     return;
   // The sums go into accumulator registers all or not at all: a mix puts copies in the loop.
   snprintf(text, sizeof text, "%d",
-           registers > family->wave_registers ? family->accumulator_registers : 0);
-  MlirAttribute pair[] = {ir_string_attr(context, "amdgpu-agpr-alloc"),
-                          ir_string_attr(context, text)};
-  MlirAttribute entry = mlirArrayAttrGet(context, 2, pair);
-  ir_set_attr(function, "passthrough", mlirArrayAttrGet(context, 1, &entry));
+           traits->registers > family->wave_registers ? family->accumulator_registers : 0);
+  set_function_attrs(function, (const char *const[][2]){{"amdgpu-agpr-alloc", text}}, 1);
 }
 
-MlirValue amdgpu_workgroup(Builder *b) {
+static MlirValue workgroup(Builder *b) {
   return ir_value(b, "rocdl.workgroup.id.x", NO_VALUES, ir_int_type(b->context, 32), NO_ATTRS);
 }
 
-MlirValue amdgpu_thread(Builder *b) {
+static MlirValue thread(Builder *b) {
   return ir_value(b, "rocdl.workitem.id.x", NO_VALUES, ir_int_type(b->context, 32), NO_ATTRS);
 }
 
-MlirValue amdgpu_first_lane(Builder *b, MlirValue value) {
+static MlirValue first_lane(Builder *b, MlirValue value) {
   return ir_value(b, "rocdl.readfirstlane", VALUES(value), mlirValueGetType(value), NO_ATTRS);
 }
 
-MlirValue amdgpu_opaque(Builder *b, MlirValue value, bool per_lane) {
-  return ir_value(b, "llvm.inline_asm", VALUES(value), mlirValueGetType(value),
-                  ATTRS({"asm_string", ir_string_attr(b->context, "")},
-                        {"constraints", ir_string_attr(b->context, per_lane ? "=v,0" : "=s,0")}));
+static MlirValue opaque(Builder *b, MlirValue value, bool per_lane) {
+  emit_assembly(
+      b,
+      &(Assembly){"", per_lane ? "=v,0" : "=s,0", VALUES(value), mlirValueGetType(value), 1, true},
+      &value);
+  return value;
 }
 
-MlirValue amdgpu_permute(Builder *b, MlirValue low, MlirValue high, const int selectors[4]) {
+static MlirValue permute(Builder *b, MlirValue low, MlirValue high, const int selectors[4]) {
   int64_t packed = 0;
   for (int i = 0; i < 4; i++)
     packed |= (int64_t)selectors[i] << 8 * i;
@@ -73,9 +63,7 @@ void amdgpu_swap_lanes(Builder *b, int lane_bit, MlirValue words[2]) {
                                                           : "llvm.amdgcn.permlane32.swap",
                      VALUES(words[0], words[1], no, no),
                      mlirLLVMStructTypeLiteralGet(b->context, 2, (MlirType[]){i32, i32}, false));
-  for (int64_t i = 0; i < 2; i++)
-    words[i] = ir_value(b, "llvm.extractvalue", VALUES(pair), i32,
-                        ATTRS({"position", ir_array_attr(b->context, &i, 1)}));
+  emit_members(b, pair, i32, 2, words);
 }
 
 static MlirOperation with_immediate(Builder *b, const char *op, const char *name, int bits,
@@ -83,7 +71,7 @@ static MlirOperation with_immediate(Builder *b, const char *op, const char *name
   return ir_op(b, op, NO_VALUES, NO_TYPES, ATTRS({name, ir_int_attr(b->context, bits, value)}));
 }
 
-MlirOperation amdgpu_pin(Builder *b) {
+static MlirOperation pin(Builder *b) {
   return with_immediate(b, "rocdl.sched.barrier", "mask", 32, 0);
 }
 
@@ -92,7 +80,7 @@ void amdgpu_priority(Builder *b, int priority) {
 }
 
 // It is bare, because a fence would also wait for every load in flight.
-void amdgpu_barrier(Builder *b, const Target *target) {
+static void barrier(Builder *b, const Target *target) {
   if (target->family->splits_barriers) {
     with_immediate(b, "rocdl.s.barrier.signal", "id", 32, WORKGROUP_BARRIER);
     with_immediate(b, "rocdl.s.barrier.wait", "id", 16, WORKGROUP_BARRIER);
@@ -111,7 +99,7 @@ static uint32_t deposit(uint32_t field, int count) {
   return bits;
 }
 
-void amdgpu_wait(Builder *b, const Target *target, bool lds, int copies) {
+static void wait_for(Builder *b, const Target *target, bool lds, int copies) {
   const WaitFields *fields = &target->family->wait_fields;
   if (fields->lds) {
     with_immediate(b, "rocdl.s.waitcnt", "bitfield", 32,
@@ -141,11 +129,16 @@ MlirOperation amdgpu_buffer_load(Builder *b, BufferAddress address, MlirType typ
                TYPES(type), NO_ATTRS);
 }
 
-MlirOperation amdgpu_buffer_store(Builder *b, BufferAddress address, MlirValue value) {
-  MlirValue zero = ir_i32(b, 0);
-  return ir_op(b, "rocdl.raw.ptr.buffer.store",
-               VALUES(value, address.buffer, address.lane_offset, address.scalar_offset, zero),
-               NO_TYPES, NO_ATTRS);
+void amdgpu_buffer_store(Builder *b, BufferAddress address, MlirValue value, bool atomic_add) {
+  MlirType type = mlirValueGetType(value);
+  Values operands =
+      VALUES(value, address.buffer, address.lane_offset, address.scalar_offset, ir_i32(b, 0));
+  if (!atomic_add)
+    ir_op(b, "rocdl.raw.ptr.buffer.store", operands, NO_TYPES, NO_ATTRS);
+  else if (mlirTypeIsAF32(type))
+    emit_intrinsic(b, "llvm.amdgcn.raw.ptr.buffer.atomic.fadd", operands, type);
+  else
+    emit_intrinsic(b, "llvm.amdgcn.raw.ptr.buffer.atomic.add", operands, type);
 }
 
 static MlirAttribute copy_scope(MlirContext context) {
@@ -165,3 +158,52 @@ MlirOperation amdgpu_buffer_load_to_lds(Builder *b, BufferAddress address, MlirV
 void amdgpu_mark_apart_from_copies(MlirOperation access) {
   ir_set_attr(access, "noalias_scopes", copy_scope(mlirOperationGetContext(access)));
 }
+
+static MlirValue load(Builder *b, PointerAddress address, MlirType type) {
+  Builder inside = *b;
+  MlirValue result = address.valid;
+  if (address.valid.ptr)
+    result = ir_if_value(b, address.valid, ir_value(b, "llvm.mlir.zero", NO_VALUES, type, NO_ATTRS),
+                         &inside);
+  MlirValue loaded = ir_value(&inside, "llvm.load", VALUES(address.pointer), type,
+                              ATTRS({"alignment", ir_i64_attr(b->context, address.alignment)}));
+  if (!address.valid.ptr)
+    return loaded;
+  ir_yield(&inside, VALUES(loaded));
+  return result;
+}
+
+static void store(Builder *b, PointerAddress address, MlirValue value, bool atomic_add) {
+  enum { INTEGER_ADD = 1, FLOAT_ADD = 11, MONOTONIC = 2 }; // Of the LLVM dialect's enumerations.
+  Builder inside = address.valid.ptr ? ir_if(b, address.valid) : *b;
+  MlirType type = mlirValueGetType(value);
+  if (atomic_add)
+    ir_value(
+        &inside, "llvm.atomicrmw", VALUES(address.pointer, value), type,
+        ATTRS({"bin_op", ir_i64_attr(b->context, mlirTypeIsAF32(type) ? FLOAT_ADD : INTEGER_ADD)},
+              {"ordering", ir_i64_attr(b->context, MONOTONIC)},
+              {"syncscope", ir_string_attr(b->context, "agent")}));
+  else
+    ir_op(&inside, "llvm.store", VALUES(value, address.pointer), NO_TYPES,
+          ATTRS({"alignment", ir_i64_attr(b->context, address.alignment)}));
+}
+
+static MlirValue lds_atom(Builder *b, const LdsAtom *atom, MlirValue pointer, MlirType type,
+                          MlirValue value) {
+  (void)value; // None of them writes.
+  return ir_value(b, atom->instruction, VALUES(pointer), type, NO_ATTRS);
+}
+
+const Isa amdgpu_isa = {.lds_window_bytes = 1 << 16,
+                        .mark_kernel = mark_kernel,
+                        .workgroup = workgroup,
+                        .thread = thread,
+                        .first_lane = first_lane,
+                        .permute = permute,
+                        .opaque = opaque,
+                        .pin = pin,
+                        .barrier = barrier,
+                        .wait = wait_for,
+                        .load = load,
+                        .store = store,
+                        .lds_atom = lds_atom};

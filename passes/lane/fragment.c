@@ -2,6 +2,7 @@
 #include "lib/ir/query.h"
 #include "lib/layout/derive.h"
 #include "passes/lane/amdgpu.h"
+#include "passes/lane/lowering.h"
 
 #include <assert.h>
 
@@ -54,17 +55,6 @@ static MlirValue extract(Builder *b, MlirValue piece, MlirType item, int index) 
   return ir_value(b, "llvm.extractelement", VALUES(items, ir_i32(b, index)), item, NO_ATTRS);
 }
 
-static MlirValue build_vector(Builder *b, const MlirValue *items, int count) {
-  if (count == 1)
-    return items[0];
-  MlirType type = ir_vector_type(mlirValueGetType(items[0]), count);
-  MlirValue vector = ir_value(b, "llvm.mlir.poison", NO_VALUES, type, NO_ATTRS);
-  for (int i = 0; i < count; i++)
-    vector =
-        ir_value(b, "llvm.insertelement", VALUES(vector, items[i], ir_i32(b, i)), type, NO_ATTRS);
-  return vector;
-}
-
 // The register that holds an element.
 static MlirValue word_around(Builder *b, Element element) {
   MlirType i32 = ir_int_type(b->context, 32);
@@ -84,19 +74,21 @@ static bool is_run(const Element *elements, int count, int bytes) {
 
 // Half a word, as a register and the byte at which it starts. Two bytes are joined together with
 // their neighbours, so that transposing a 4x4 block of bytes takes eight permutes.
-static Element half_word(Builder *b, const Element *elements, int bytes) {
+static Element half_word(Lowering *l, const Element *elements, int bytes) {
+  Builder *b = &l->b;
   MlirValue low = word_around(b, elements[0]);
   if (is_run(elements, 2 / bytes, bytes))
     return (Element){low, elements[0].byte % WORD};
   int x = elements[0].byte % WORD, y = elements[1].byte % WORD + WORD, odd = x & 1;
   MlirValue high = word_around(b, elements[1]);
-  return (Element){amdgpu_permute(b, low, high, (int[]){x ^ odd, y ^ odd, x ^ !odd, y ^ !odd}),
+  return (Element){l->isa->permute(b, low, high, (int[]){x ^ odd, y ^ odd, x ^ !odd, y ^ !odd}),
                    2 * odd};
 }
 
 // Up to a word of elements, as a value of that size.
-static MlirValue gather_word(Builder *b, const Fragment *fragment, const Element *elements,
+static MlirValue gather_word(Lowering *l, const Fragment *fragment, const Element *elements,
                              int count) {
+  Builder *b = &l->b;
   int bytes = count * fragment->bytes;
   if (is_run(elements, count, fragment->bytes))
     return extract(b, elements[0].piece, carrier_type(b->context, bytes), elements[0].byte / bytes);
@@ -108,13 +100,13 @@ static MlirValue gather_word(Builder *b, const Fragment *fragment, const Element
     converted &= mlirTypeEqual(mlirValueGetType(scalars[i]), fragment->type);
   }
   if (converted)
-    return bitcast(b, build_vector(b, scalars, count), carrier_type(b->context, bytes));
-  Element low = half_word(b, elements, fragment->bytes);
+    return bitcast(b, emit_vector(b, scalars, count), carrier_type(b->context, bytes));
+  Element low = half_word(l, elements, fragment->bytes);
   if (bytes < WORD)
     return extract(b, low.piece, carrier_type(b->context, bytes), low.byte / bytes);
-  Element high = half_word(b, elements + count / 2, fragment->bytes);
-  return amdgpu_permute(b, low.piece, high.piece,
-                        (int[]){low.byte, low.byte + 1, WORD + high.byte, WORD + high.byte + 1});
+  Element high = half_word(l, elements + count / 2, fragment->bytes);
+  return l->isa->permute(b, low.piece, high.piece,
+                         (int[]){low.byte, low.byte + 1, WORD + high.byte, WORD + high.byte + 1});
 }
 
 MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *grouping, int vector,
@@ -133,8 +125,8 @@ MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *gr
   int word_count = max_int(1, bytes / WORD), per_word = count / word_count;
   MlirValue *words = ARENA_NEW(l->arena, MlirValue, word_count);
   for (int i = 0; i < word_count; i++)
-    words[i] = gather_word(b, fragment, elements + i * per_word, per_word);
-  return bitcast(b, build_vector(b, words, word_count), type);
+    words[i] = gather_word(l, fragment, elements + i * per_word, per_word);
+  return bitcast(b, emit_vector(b, words, word_count), type);
 }
 
 const Fragment *fragment_widen(Lowering *l, const Fragment *fragment, Layout *layout,

@@ -3,8 +3,8 @@
 // An address splits into a base for the wave, which goes in a buffer descriptor and may be anywhere
 // in a 64-bit space; an offset for the lane, which does not change from step to step; and what
 // differs from one instruction to the next, which is an immediate or a scalar. A mask is an offset
-// out of the buffer's range. Only a tile that spans 2 GiB by itself takes pointers and branches
-// instead.
+// out of the buffer's range. A target without buffers, and a tile that spans 2 GiB by itself, take
+// pointers and predicates instead.
 #include "base/util.h"
 #include "lib/index/analysis.h"
 #include "lib/ir/query.h"
@@ -12,6 +12,8 @@
 #include "lib/view/view.h"
 #include "passes/graph/signature.h"
 #include "passes/lane/amdgpu.h"
+#include "passes/lane/lowering.h"
+#include "passes/lane/nvptx.h"
 
 // The instructions of one operation.
 typedef struct {
@@ -37,8 +39,9 @@ static ViewElement element_at(Lowering *l, const Access *a, const Index *const c
   return view_element(l->arena, &a->view, operands);
 }
 
-// Whether aligned runs of `length` along a dimension are contiguous, and valid as a whole or not at
-// all. Here the place within a run is the one thing marked as varying by lane.
+// Whether aligned runs of `length` along a dimension are contiguous, aligned in memory if they must
+// be, and valid as a whole or not at all. Here the place within a run is the one thing marked as
+// varying by lane.
 static bool runs_are_whole(Lowering *l, const Access *a, int dimension, int length) {
   const Index *coordinates[2];
   for (int d = 0; d < 2; d++)
@@ -48,7 +51,9 @@ static bool runs_are_whole(Lowering *l, const Access *a, int dimension, int leng
   const Index *place = index_variable(l->arena, (MlirValue){NULL}, (Range){0, length - 1}, 1, true);
   coordinates[dimension] = index_add(l->arena, coordinates[dimension], place);
   ViewElement element = element_at(l, a, coordinates);
-  bool whole = !index_is_per_lane(index_sub(l->arena, element.offset, place));
+  const Index *start = index_sub(l->arena, element.offset, place);
+  bool whole = !index_is_per_lane(start) &&
+               (target_has(l->target, FEATURE_BUFFERS) || index_multiple(start) % length == 0);
   for (int i = 0; i < element.condition_count; i++)
     whole = whole && !index_is_per_lane(element.conditions[i]);
   return whole;
@@ -61,7 +66,7 @@ static Access analyse(Lowering *l, MlirOperation op, const Layout *layout) {
     a.operands[i] =
         index_of_value(l->arena, i < a.view.rank ? origin[i] : a.view.symbols[i - a.view.rank]);
   a.element_bytes = ir_element_bytes(a.view.buffer);
-  for (int d = 0; d < 2; d++) {
+  for (int d = 0; d < 2 && !ir_has(op, "atomic"); d++) {
     Grouping vectors = layout_vectors(layout, d, VECTOR_BYTES / a.element_bytes);
     while (vectors.count > a.vectors.count && !runs_are_whole(l, &a, d, grouping_length(&vectors)))
       vectors.count--;
@@ -156,12 +161,32 @@ static Access begin(Lowering *l, MlirOperation op, const Layout *layout) {
   Access a = analyse(l, op, layout);
   locate_elements(l, &a);
   const Index *base = scalar_part(l, a.elements[0].offset);
-  if (buffer_reaches(l, &a, base)) {
+  if (!target_has(l->target, FEATURE_BUFFERS)) {
+    require_alignment(a.view.buffer, vector_bytes(&a));
+  } else if (buffer_reaches(l, &a, base)) {
     a.base = base;
     MlirValue valid = take_common_conditions(l, &a);
     a.buffer = amdgpu_buffer(&l->b, l->target, pointer_to(l, &a, base), valid);
   }
   return a;
+}
+
+static PointerAddress pointer_address(Lowering *l, Access *a, int i) {
+  const ViewElement *element = &a->elements[i];
+  const Index *varying = index_offset(l->arena, element->offset, -element->offset->constant);
+  if (!a->last_lanes || !index_equal(a->last_lanes, varying)) {
+    MlirValue lanes = pointer_to(l, a, index_part(l->arena, varying, true));
+    a->last_lanes = varying;
+    a->last_lanes_value =
+        emit_byte_offset(l, lanes, emit_index(l, index_part(l->arena, varying, false), 64));
+  }
+  PointerAddress address = {
+      emit_byte_offset(l, a->last_lanes_value, ir_i64(&l->b, element->offset->constant)),
+      .alignment = a->element_bytes};
+  address.valid = element->never_valid
+                      ? ir_constant(&l->b, ir_int_type(l->b.context, 1), 0)
+                      : emit_conditions(l, element->conditions, element->condition_count);
+  return address;
 }
 
 // `immediate_limit` is 1 where the instruction's immediate would mean something else too.
@@ -187,28 +212,6 @@ static BufferAddress buffer_address(Lowering *l, Access *a, int i, int immediate
   return (BufferAddress){a->buffer, lane_offset, emit_index(l, rest, 32)};
 }
 
-static MlirAttribute alignment_of(Lowering *l, const Access *a) {
-  return ir_i64_attr(l->b.context, a->element_bytes);
-}
-
-static MlirValue zeros(Builder *b, MlirType type) {
-  return ir_value(b, "llvm.mlir.zero", NO_VALUES, type, NO_ATTRS);
-}
-
-static MlirValue load_by_pointer(Lowering *l, const Access *a, const ViewElement *element,
-                                 MlirType type) {
-  MlirValue pointer = pointer_to(l, a, element->offset);
-  MlirValue valid = emit_conditions(l, element->conditions, element->condition_count);
-  Builder inside = l->b;
-  MlirValue result = valid.ptr ? ir_if_value(&l->b, valid, zeros(&l->b, type), &inside) : valid;
-  MlirValue loaded = ir_value(&inside, "llvm.load", VALUES(pointer), type,
-                              ATTRS({"alignment", alignment_of(l, a)}));
-  if (!valid.ptr)
-    return loaded;
-  ir_yield(&inside, VALUES(loaded));
-  return result;
-}
-
 Grouping load_vectors(Lowering *l, MlirOperation op) {
   Layout layout = layout_of(ir_result(op, 0));
   return analyse(l, op, &layout).vectors;
@@ -222,12 +225,13 @@ void lower_load(Lowering *l, MlirOperation op) {
   for (int i = 0; i < a.count; i++) {
     MlirValue value;
     if (a.elements[i].never_valid) {
-      value = zeros(&l->b, type);
+      value = ir_value(&l->b, "llvm.mlir.zero", NO_VALUES, type, NO_ATTRS);
     } else if (a.base) {
       BufferAddress address = buffer_address(l, &a, i, BUFFER_IMMEDIATE_LIMIT);
       value = ir_result(mark_memory(l, amdgpu_buffer_load(&l->b, address, type)), 0);
     } else {
-      value = load_by_pointer(l, &a, &a.elements[i], type);
+      value = l->isa->load(&l->b, pointer_address(l, &a, i), type);
+      mark_memory(l, ir_definition(value));
     }
     fragment_set(fragment, &a.vectors, i, value);
   }
@@ -250,47 +254,59 @@ void lower_store(Lowering *l, MlirOperation op) {
   Layout layout = layout_of(ir_operand(op, 0));
   const Fragment *fragment = fragment_of(l, ir_operand(op, 0));
   View view = view_of_op(op, NULL);
-  fragment = fragment_widen(l, fragment, &layout, view_contiguous_dimension(&view) != 0);
+  bool atomic = ir_has(op, "atomic");
+  if (!atomic)
+    fragment = fragment_widen(l, fragment, &layout, view_contiguous_dimension(&view) != 0);
   Access a = begin(l, op, &layout);
-  MlirType type = carrier_type(l->b.context, vector_bytes(&a));
+  MlirType type = atomic ? fragment->type : carrier_type(l->b.context, vector_bytes(&a));
   const int *order = store_order(l, &a);
   for (int next = 0; next < a.count; next++) {
     int i = order[next];
-    const ViewElement *element = &a.elements[i];
-    if (element->never_valid)
+    if (a.elements[i].never_valid)
       continue;
     MlirValue value = fragment_get(l, fragment, &a.vectors, i, type);
-    if (a.base) {
-      amdgpu_buffer_store(&l->b, buffer_address(l, &a, i, BUFFER_IMMEDIATE_LIMIT), value);
-      continue;
-    }
-    MlirValue pointer = pointer_to(l, &a, element->offset);
-    MlirValue valid = emit_conditions(l, element->conditions, element->condition_count);
-    Builder inside = valid.ptr ? ir_if(&l->b, valid) : l->b;
-    ir_op(&inside, "llvm.store", VALUES(value, pointer), NO_TYPES,
-          ATTRS({"alignment", alignment_of(l, &a)}));
+    if (a.base)
+      amdgpu_buffer_store(&l->b, buffer_address(l, &a, i, BUFFER_IMMEDIATE_LIMIT), value, atomic);
+    else
+      l->isa->store(&l->b, pointer_address(l, &a, i), value, atomic);
   }
+}
+
+// Each lane names its own place in LDS, and gets zeros there if it copies no byte.
+static MlirOperation copy_by_pointer(Lowering *l, Access *a, int i, MlirValue lds) {
+  PointerAddress address = pointer_address(l, a, i);
+  MlirValue to = ptx_shared_address(&l->b, lds), bytes = ir_i32(&l->b, VECTOR_BYTES);
+  if (address.valid.ptr)
+    bytes = ir_select(&l->b, address.valid, bytes, ir_i32(&l->b, 0));
+  return ptx(&l->b, (MlirValue){NULL}, VALUES(to, address.pointer, bytes),
+             "cp.async.cg.shared.global [$0], [$1], %d%s;%s", VECTOR_BYTES,
+             address.valid.ptr ? ", $2" : "", i == a->count - 1 ? " cp.async.commit_group;" : "");
 }
 
 // Every instruction is emitted, even one that fetches nothing, because the waits count them.
 bool lower_copy(Lowering *l, MlirOperation op) {
+  if (ir_has(op, "bulk"))
+    return lower_bulk_copy(l, op);
   Layout layout;
   layout_from_attr(ir_attr(op, "layout"), &layout);
   Access a = begin(l, op, &layout);
-  if (!target_has(l->target, FEATURE_DIRECT_TO_LDS) || !a.base || vector_bytes(&a) != VECTOR_BYTES)
+  if (!target_has(l->target, FEATURE_DIRECT_TO_LDS) || vector_bytes(&a) != VECTOR_BYTES ||
+      (!a.base && target_has(l->target, FEATURE_BUFFERS)))
     return ir_fail(op, "this tile cannot be loaded directly to LDS");
   require_alignment(a.view.buffer, DIRECT_LOAD_ALIGNMENT);
   Swizzle swizzle = swizzle_of(ir_operand(op, 0));
   MlirValue start = emit_index(l, slot_offset(l, op), 32);
-  start =
-      ir_add(&l->b, start, ir_scale(&l->b, l->wave, (int64_t)VECTOR_BYTES << layout.lanes.count));
+  start = ir_add(&l->b, start,
+                 a.base ? ir_scale(&l->b, l->wave, (int64_t)VECTOR_BYTES << layout.lanes.count)
+                        : ir_scale(&l->b, l->thread, VECTOR_BYTES));
   for (int i = 0; i < a.count; i++) {
     Coord coord = layout_register(&layout, grouping_register(&a.vectors, i, 0));
     MlirValue offset =
         ir_offset(&l->b, start, (int64_t)swizzle_offset(&swizzle, coord) * a.element_bytes);
     MlirValue lds = emit_byte_offset(l, l->lds, offset);
-    mark_memory(l,
-                amdgpu_buffer_load_to_lds(&l->b, buffer_address(l, &a, i, 1), lds, VECTOR_BYTES));
+    mark_memory(
+        l, a.base ? amdgpu_buffer_load_to_lds(&l->b, buffer_address(l, &a, i, 1), lds, VECTOR_BYTES)
+                  : copy_by_pointer(l, &a, i, lds));
   }
   return true;
 }

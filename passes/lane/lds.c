@@ -5,6 +5,7 @@
 #include "lib/ir/query.h"
 #include "lib/layout/derive.h"
 #include "passes/lane/amdgpu.h"
+#include "passes/lane/lowering.h"
 
 enum { MAX_BASES = 32 };
 
@@ -26,24 +27,17 @@ const Index *slot_offset(Lowering *l, MlirOperation op) {
   return index_offset(l->arena, slot, ir_as_int(ir_attr(ir_definition(buffer), "offset"), 0));
 }
 
-static Addressing analyse(const Lowering *l, MlirOperation op) {
-  bool write = ir_is(op, "tile.write");
-  Layout layout = layout_of(write ? ir_operand(op, 2) : ir_result(op, 0));
-  Addressing a = {swizzle_of(ir_operand(op, 0)),
-                  .element_bytes = ir_element_bytes(ir_operand(op, 0))};
-  int contiguous = swizzle_contiguous_dimension(&a.swizzle);
-  int limit = min_int(swizzle_vector_length(&a.swizzle), VECTOR_BYTES / a.element_bytes);
-  a.access = write ? lds_plain_access(&layout, contiguous, limit, true)
-                   : lds_read_access(l->target, &layout, contiguous, limit, a.element_bytes);
-  a.count = layout_register_count(&layout) >> a.access.vectors.count;
-  int64_t origin[2] = {0, 0};
-  ir_as_array(ir_attr(op, "origin"), origin, 2);
-  a.origin = (Coord){{(int)origin[0], (int)origin[1]}};
-  return a;
+static LdsAccess access_for(const Lowering *l, const Layout *layout, const Swizzle *swizzle,
+                            int bytes, bool write) {
+  int limit = min_int(swizzle_vector_length(swizzle), VECTOR_BYTES / bytes);
+  return lds_access(l->target, layout, swizzle_contiguous_dimension(swizzle), limit, bytes, write);
 }
 
-static Addressing begin(Lowering *l, MlirOperation op) {
-  Addressing a = analyse(l, op);
+// `slot` is the offset of the tile that `swizzle` describes.
+static Addressing begin(Lowering *l, LdsAccess access, const Swizzle *swizzle, int bytes,
+                        const Index *slot) {
+  Addressing a = {*swizzle, access, bytes,
+                  layout_register_count(&access.addresses) >> access.vectors.count};
   Coord bases[2 * LAYOUT_MAX_BITS];
   uint32_t images[2 * LAYOUT_MAX_BITS];
   int count = thread_bases(&a.access.addresses, bases);
@@ -52,7 +46,6 @@ static Addressing begin(Lowering *l, MlirOperation op) {
     a.thread_mask |= (int)images[i];
   }
   a.thread = emit_thread_xor(l, images, count);
-  const Index *slot = slot_offset(l, op);
   a.start = (int)slot->constant;
   a.slot = emit_index(l, index_offset(l->arena, slot, -a.start), 32);
   return a;
@@ -65,7 +58,7 @@ static MlirValue address_of(Lowering *l, Addressing *a, int vector) {
     coord.at[d] += a->origin.at[d];
   int offset = swizzle_offset(&a->swizzle, coord) * a->element_bytes;
   int overlap = offset & a->thread_mask, rest = a->start + offset - overlap;
-  int window = rest / LDS_WINDOW_BYTES, key = overlap * LDS_MAX_WINDOWS + window, i = 0;
+  int window = rest / l->isa->lds_window_bytes, key = overlap * LDS_MAX_WINDOWS + window, i = 0;
   while (i < a->base_count && a->keys[i] != key)
     i++;
   if (i == a->base_count) {
@@ -76,48 +69,74 @@ static MlirValue address_of(Lowering *l, Addressing *a, int vector) {
     a->keys[i] = key;
     a->bases[i] = emit_byte_offset(l, l->lds, ir_add(&l->b, within, a->slot));
   }
-  rest %= LDS_WINDOW_BYTES;
+  rest %= l->isa->lds_window_bytes;
   return rest == 0 ? a->bases[i] : emit_byte_offset(l, a->bases[i], ir_i32(&l->b, rest));
 }
 
-static MlirOperation emit_access(Lowering *l, const Addressing *a, const char *name,
-                                 Values operands, Types results) {
+// Reads a value of `type` if `value` is null. Returns the last operation that it emits.
+static MlirOperation emit_access(Lowering *l, Addressing *a, int vector, MlirType type,
+                                 MlirValue value) {
+  MlirValue address = address_of(l, a, vector);
   MlirAttribute alignment = ir_i64_attr(l->b.context, a->element_bytes << a->access.vectors.count);
-  const TransposeAtom *transpose = a->access.transpose;
-  MlirOperation op = ir_op(&l->b, transpose ? transpose->op : name, operands, results,
-                           transpose ? NO_ATTRS : ATTRS({"alignment", alignment}));
-  if (l->has_copies)
+  MlirOperation op;
+  if (a->access.atom) {
+    MlirValue result = l->isa->lds_atom(&l->b, a->access.atom, address, type, value);
+    op = result.ptr ? ir_definition(result) : l->isa->pin(&l->b);
+  } else if (value.ptr) {
+    op = ir_op(&l->b, "llvm.store", VALUES(value, address), NO_TYPES,
+               ATTRS({"alignment", alignment}));
+  } else {
+    op = ir_op(&l->b, "llvm.load", VALUES(address), TYPES(type), ATTRS({"alignment", alignment}));
+  }
+  if (l->has_buffer_copies)
     amdgpu_mark_apart_from_copies(op);
   return op;
 }
 
-Grouping read_vectors(Lowering *l, MlirOperation op) { return analyse(l, op).access.vectors; }
+static LdsAccess read_access(const Lowering *l, MlirOperation op) {
+  Layout layout = layout_of(ir_result(op, 0));
+  Swizzle swizzle = swizzle_of(ir_operand(op, 0));
+  return access_for(l, &layout, &swizzle, ir_element_bytes(ir_operand(op, 0)), false);
+}
+
+Grouping read_vectors(Lowering *l, MlirOperation op) { return read_access(l, op).vectors; }
 
 void lower_read(Lowering *l, MlirOperation op) {
-  Addressing a = begin(l, op);
+  if (!has_layout(ir_result(op, 0)))
+    return;
   Fragment *fragment = fragment_create(l, ir_result(op, 0));
-  int length = grouping_length(&a.access.vectors);
-  MlirType type = a.access.transpose && a.element_bytes > 1
+  Swizzle swizzle = swizzle_of(ir_operand(op, 0));
+  Addressing a = begin(l, read_access(l, op), &swizzle, fragment->bytes, slot_offset(l, op));
+  int64_t origin[2];
+  ir_as_array(ir_attr(op, "origin"), origin, 2);
+  a.origin = (Coord){{(int)origin[0], (int)origin[1]}};
+  int length = grouping_length(&a.access.vectors), bytes = length * a.element_bytes;
+  // The narrow transposing reads are typed by their elements.
+  MlirType type = a.access.atom && a.element_bytes > 1 && bytes < VECTOR_BYTES
                       ? ir_vector_type(fragment->type, length)
-                      : carrier_type(l->b.context, length * a.element_bytes);
+                      : carrier_type(l->b.context, bytes);
   for (int i = 0; i < a.count; i++) {
-    MlirValue address = address_of(l, &a, i);
-    MlirOperation read =
-        mark_memory(l, emit_access(l, &a, "llvm.load", VALUES(address), TYPES(type)));
+    MlirOperation read = mark_memory(l, emit_access(l, &a, i, type, (MlirValue){NULL}));
     fragment_set(fragment, &a.access.vectors, i, ir_result(read, 0));
   }
 }
 
-void lower_write(Lowering *l, MlirOperation op) {
-  Addressing a = begin(l, op);
+void emit_lds_write(Lowering *l, const Fragment *fragment, const Layout *layout,
+                    const Swizzle *swizzle, const Index *start) {
+  Addressing a = begin(l, access_for(l, layout, swizzle, fragment->bytes, true), swizzle,
+                       fragment->bytes, start);
   int bytes = a.element_bytes << a.access.vectors.count;
   MlirType type = carrier_type(l->b.context, bytes);
   for (int i = 0; i < a.count; i++) {
-    MlirValue value =
-        fragment_get(l, fragment_of(l, ir_operand(op, 2)), &a.access.vectors, i, type);
-    MlirValue address = address_of(l, &a, i);
-    MlirOperation write = emit_access(l, &a, "llvm.store", VALUES(value, address), NO_TYPES);
+    MlirOperation write =
+        emit_access(l, &a, i, type, fragment_get(l, fragment, &a.access.vectors, i, type));
     if (bytes == VECTOR_BYTES || i % 2 == 1) // Narrow writes stay in pairs, which LLVM joins.
       mark_memory(l, write);
   }
+}
+
+void lower_write(Lowering *l, MlirOperation op) {
+  Layout layout = layout_of(ir_operand(op, 2));
+  Swizzle swizzle = swizzle_of(ir_operand(op, 0));
+  emit_lds_write(l, fragment_of(l, ir_operand(op, 2)), &layout, &swizzle, slot_offset(l, op));
 }

@@ -2,29 +2,39 @@
 #ifndef GABBRO_PASSES_LANE_LOWERING_H
 #define GABBRO_PASSES_LANE_LOWERING_H
 
+#include "gabbro/plan.h"
 #include "lib/index/index.h"
 #include "lib/ir/value_map.h"
-#include "lib/layout/layout.h"
-#include "lib/target/target.h"
+#include "lib/layout/swizzle.h"
+#include "passes/lane/isa.h"
 
 enum { SPACE_GLOBAL = 1, SPACE_LDS = 3 };
-// An immediate reaches across one window of LDS.
-enum { LDS_WINDOW_BYTES = 1 << 16, LDS_MAX_WINDOWS = 4 };
+enum { LDS_MAX_WINDOWS = 4 };
 
 // One launch, while its kernel is being emitted.
 typedef struct {
   Builder b;
   Arena *arena;
   const Target *target;
+  const Isa *isa;
+  MlirOperation function;
   ValueMap scalars;   // From the tile program's values to the kernel's.
   ValueMap fragments; // From its tiles to Fragments.
   MlirValue thread, wave, lds;
-  MlirValue lds_windows[LDS_MAX_WINDOWS]; // Their offsets.
-  bool has_copies;                        // Direct loads to LDS.
+  MlirValue
+      lds_windows[LDS_MAX_WINDOWS]; // The offsets of the stretches that immediates reach across.
+  bool has_buffer_copies;           // Direct loads to LDS that LLVM itself keeps track of.
   // The last pin, and the memory instructions since: a product can be spread among them.
   MlirOperation *marks;
   int mark_count, mark_capacity;
+  // Tensor maps become parameters as the copies that need them are met.
+  MlirAttribute tensor_maps[GABBRO_MAX_TENSOR_MAPS];
+  int tensor_map_count;
+  MlirAttribute parameter_attrs[GABBRO_MAX_ARGUMENTS + GABBRO_MAX_TENSOR_MAPS];
+  Builder prefetches; // Where to announce them.
 } Lowering;
+
+bool lower_block(Lowering *l, MlirBlock block); // ops.c
 
 // Notes the operation as a memory instruction, and returns it.
 MlirOperation mark_memory(Lowering *l, MlirOperation op);
@@ -81,11 +91,22 @@ Grouping load_vectors(Lowering *l, MlirOperation op);
 
 void lower_read(Lowering *l, MlirOperation op); // lds.c
 void lower_write(Lowering *l, MlirOperation op);
+void emit_lds_write(Lowering *l, const Fragment *fragment, const Layout *layout,
+                    const Swizzle *swizzle, const Index *start);
 Grouping read_vectors(Lowering *l, MlirOperation op);
 // The byte offset in LDS of the slot that an op's first two operands name.
 const Index *slot_offset(Lowering *l, MlirOperation op);
 
 bool lower_mma(Lowering *l, MlirOperation op); // mma.c
 Grouping mma_vectors(Lowering *l, MlirOperation op);
+
+bool lower_group_mma(Lowering *l, MlirOperation op, const MmaAtom *atom); // group_mma.c
+void lower_settle(Lowering *l, MlirOperation op);
+void emit_product_wait(Lowering *l, int products);
+
+bool lower_roles(Lowering *l, MlirOperation op); // bulk.c
+void lower_ring_op(Lowering *l, MlirOperation op);
+bool lower_bulk_copy(Lowering *l, MlirOperation op);
+bool lower_bulk_store(Lowering *l, MlirOperation op);
 
 #endif

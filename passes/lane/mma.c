@@ -3,9 +3,8 @@
 #include "base/util.h"
 #include "lib/ir/query.h"
 #include "lib/layout/derive.h"
-#include "passes/lane/amdgpu.h"
-
-#include <string.h>
+#include "passes/lane/lowering.h"
+#include "passes/lane/nvptx.h"
 
 // One of A, B and C, cut into the vectors that the atom takes.
 typedef struct {
@@ -25,7 +24,8 @@ static const MmaAtom *atom_of(const Lowering *l, MlirOperation op) {
 
 Grouping mma_vectors(Lowering *l, MlirOperation op) {
   const MmaAtom *atom = atom_of(l, op);
-  return grouping_of_first(atom ? atom_registers(&atom->layout->c) : 1);
+  return grouping_of_first(atom && atom->form == FORM_INTRINSIC ? atom_registers(&atom->layout->c)
+                                                                : 1);
 }
 
 static Operand cut(Lowering *l, MlirValue tile, const AtomOperand *shape, int carrier_bits) {
@@ -52,8 +52,10 @@ static Coord coord_of(const Operand *operand, int vector) {
 }
 
 static MlirValue emit_atom(Builder *b, const MmaAtom *atom, const MlirValue abc[3]) {
-  if (!atom->intrinsic)
+  if (!atom->instruction)
     return ir_add(b, ir_mul(b, abc[0], abc[1]), abc[2]);
+  if (atom->form == FORM_PTX)
+    return ptx_mma(b, atom, abc);
   MlirValue operands[ATOM_MAX_BITS];
   int count = 0;
   for (const char *letter = atom->operands; *letter; letter++) {
@@ -63,7 +65,7 @@ static MlirValue emit_atom(Builder *b, const MmaAtom *atom, const MlirValue abc[
       operands[count++] =
           ir_constant(b, ir_int_type(b->context, *letter == '0' ? 32 : 1), *letter == 't');
   }
-  return emit_intrinsic(b, atom->intrinsic, (Values){operands, count}, mlirValueGetType(abc[2]));
+  return emit_intrinsic(b, atom->instruction, (Values){operands, count}, mlirValueGetType(abc[2]));
 }
 
 // Which vector of each operand and of the sums an instruction takes.
@@ -102,6 +104,10 @@ bool lower_mma(Lowering *l, MlirOperation op) {
   const MmaAtom *atom = atom_of(l, op);
   if (!atom)
     return ir_fail(op, "tile.mma names no atom that %s has for its type", l->target->chip->name);
+  if (atom->form == FORM_GROUP)
+    return lower_group_mma(l, op, atom);
+  if (!has_layout(ir_operand(op, 0)) || !has_layout(ir_operand(op, 1)))
+    return ir_fail(op, "%s takes its operands in registers", atom->name);
   bool swapped = ir_has(op, "swapped");
   const AtomOperand *shapes[] = {&atom->layout->a, &atom->layout->b};
   Operand operands[] = {cut(l, ir_operand(op, 0), shapes[swapped], atom->carrier_bits),
@@ -121,11 +127,11 @@ bool lower_mma(Lowering *l, MlirOperation op) {
     int wanted = min_int(gaps - 1, (int)ceil_div(4LL * i * (gaps - 1), 3LL * count));
     if (wanted != gap) {
       if (gap >= 0)
-        amdgpu_pin(&l->b);
+        l->isa->pin(&l->b);
       gap = wanted;
       l->b = builder_after(l->marks[gap]);
       if (gap > 0)
-        amdgpu_pin(&l->b);
+        l->isa->pin(&l->b);
     }
     const int *vectors = instructions[i].vectors;
     MlirValue abc[3];

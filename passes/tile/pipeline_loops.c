@@ -7,7 +7,7 @@
 #include "lib/ir/query.h"
 #include "lib/ir/value_map.h"
 #include "lib/target/atoms.h"
-#include "passes/pass.h"
+#include "passes/tile/ring.h"
 
 #include <stdlib.h>
 
@@ -20,7 +20,8 @@ typedef enum {
   RANK_READ,
   RANK_FILL,
   RANK_LOAD,
-  RANK_PRODUCT
+  RANK_PRODUCT,
+  RANK_RELOAD, // Of the product's own operands.
 } Rank;
 
 typedef struct {
@@ -56,9 +57,15 @@ static int ahead_of(const Pipeline *p, MlirOperation op) {
   return (int)ceil_div(max_int(0, -time_of(op)), p->clusters);
 }
 
-static bool is_urgent(MlirOperation op) {
-  while (ir_result_count(op) == 1 && !ir_is_unused(ir_result(op, 0)))
+// The write or the product that a loaded tile goes to, through its maps.
+static MlirOperation destination_of(MlirOperation op) {
+  while ((ir_is(op, "tile.load") || ir_is(op, "tile.map")) && !ir_is_unused(ir_result(op, 0)))
     op = mlirOpOperandGetOwner(mlirValueGetFirstUse(ir_result(op, 0)));
+  return op;
+}
+
+static bool is_urgent(MlirOperation op) {
+  op = destination_of(op);
   if (!ir_is(op, "tile.write"))
     return false;
   MlirOpOperand use = mlirValueGetFirstUse(ir_operand(op, 0));
@@ -75,6 +82,8 @@ static Rank rank_of(MlirOperation op) {
     return RANK_PRODUCT;
   if (ir_is(op, "tile.read"))
     return RANK_READ;
+  if (ir_is(op, "tile.load") && ir_is(destination_of(op), "tile.mma"))
+    return RANK_RELOAD;
   if (ir_is(op, "tile.load"))
     return is_urgent(op) ? RANK_URGENT_LOAD : RANK_LOAD;
   return is_urgent(op) ? RANK_URGENT_FILL : RANK_FILL;
@@ -242,6 +251,8 @@ static MlirOperation emit_loop(Builder *b, const Pipeline *p, const Stretch *pro
 static bool pipeline_loop(Kernel *kernel, MlirOperation loop) {
   Pipeline p = {kernel, loop, .clusters = (int)ir_as_int(ir_attr(loop, "tile.clusters"), 0)};
   int64_t step;
+  if (kernel->config.schedule->has_roles)
+    return split_roles(kernel, loop);
   if (p.clusters <= 0)
     return true;
   if (!ir_is_constant(ir_operand(loop, 2), &step) || step != 1)

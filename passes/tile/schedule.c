@@ -54,16 +54,30 @@ static bool schedule_fill(const Schedule *schedule, MlirOperation fill, int prod
   return true;
 }
 
+// Operands that do not pass through LDS are loaded again as soon as their product has been issued.
+static void schedule_unstaged(MlirOperation mma, int products) {
+  int time = (int)ir_as_int(ir_attr(mma, "time"), 0);
+  for (int i = 0; i < 2; i++) {
+    MlirOperation source = ir_definition(ir_operand(mma, i));
+    for (; ir_is(source, "tile.map"); source = ir_definition(ir_operand(source, 0)))
+      set_time(source, time);
+    if (ir_is(source, "tile.load"))
+      set_time(source, time - products);
+  }
+}
+
 static bool schedule_loop(Kernel *kernel, MlirOperation loop) {
   const Schedule *schedule = kernel->config.schedule;
   int products = 0, fills = 0;
   FOR_EACH_OP(op, ir_body(loop)) {
-    if (ir_is(op, "tile.mma"))
+    if (ir_is(op, "tile.mma") && !schedule->has_roles)
       set_time(op, products++);
   }
   if (products == 0)
     return true;
   FOR_EACH_OP(op, ir_body(loop)) {
+    if (ir_is(op, "tile.mma"))
+      schedule_unstaged(op, products);
     if (ir_is(op, "tile.read"))
       set_time(op, times_of_users(ir_result(op, 0), "tile.mma").first - schedule->read_lead);
   }

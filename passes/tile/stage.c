@@ -3,19 +3,21 @@
 // The atom decides the layouts of the products, and those spread to the epilogue. The operand's
 // view decides the layout that it is loaded in. The swizzle is then searched to suit both.
 #include "base/util.h"
+#include "lib/config/bulk.h"
 #include "lib/frontend/graph.h"
 #include "lib/ir/query.h"
 #include "lib/ir/value_map.h"
 #include "lib/layout/derive.h"
 #include "lib/view/view.h"
-#include "passes/pass.h"
+#include "passes/tile/layouts.h"
+#include "passes/tile/ring.h"
 
 typedef struct {
   Kernel *kernel;
   MlirOperation loop;
-  Builder before_loop;
+
   MlirValue slot;
-  int waves, lds_bytes;
+  int waves;
   ValueMap buffers; // By operand: a Staged.
 } Stager;
 
@@ -38,58 +40,28 @@ static OperandPath path_of(const Stager *s, const MmaAtom *atom, MlirValue opera
   return operand_path(&s->kernel->target, atom, contiguous < 0 ? DIM_K : contiguous);
 }
 
-// Gives a tile a layout, and so too every tile that must have the same one.
-static void spread_layout(MlirValue tile, const Layout *layout);
-
-static void spread_through_loop(MlirOperation loop, int carried, const Layout *layout) {
-  enum { BOUNDS = 3 };
-  spread_layout(ir_operand(loop, BOUNDS + carried), layout);
-  spread_layout(mlirBlockGetArgument(ir_body(loop), 1 + carried), layout);
-  spread_layout(ir_operand(mlirBlockGetTerminator(ir_body(loop)), carried), layout);
-  spread_layout(ir_result(loop, carried), layout);
+static MlirValue allocate(const Stager *s, GabbroType type, const Swizzle *swizzle) {
+  bool bulk = s->kernel->config.copy == COPY_BULK;
+  return allocate_lds(s->loop, type, s->kernel->config.buffers, swizzle,
+                      bulk ? BULK_LDS_ALIGNMENT : VECTOR_BYTES);
 }
 
-static void spread_through_map(MlirOperation map, const Layout *layout) {
-  for (int i = 0; i < ir_operand_count(map); i++)
-    spread_layout(ir_operand(map, i), layout);
-  spread_layout(ir_result(map, 0), layout);
+// Emits a copy in place of the operand's load, into a new buffer.
+static MlirOperation copy_to_buffer(const Stager *s, MlirValue operand, const Swizzle *swizzle) {
+  MlirValue buffer = allocate(s, ir_element(operand), swizzle), origin[GABBRO_MAX_RANK];
+  View view = view_of_op(load_of(operand), origin);
+  Builder b = builder_after(ir_definition(operand));
+  return view_emit(&b, "tile.copy", VALUES(buffer, s->slot), &view, origin, NO_TYPES);
 }
 
-static void spread_layout(MlirValue tile, const Layout *layout) {
-  if (has_layout(tile))
-    return;
-  set_layout(tile, layout);
-  if (ir_is(ir_definition(tile), "tile.map"))
-    spread_through_map(ir_definition(tile), layout);
-  for (MlirOpOperand use = mlirValueGetFirstUse(tile); use.ptr;
-       use = mlirOpOperandGetNextUse(use)) {
-    MlirOperation user = mlirOpOperandGetOwner(use), parent = mlirOperationGetParentOperation(user);
-    if (ir_is(user, "tile.map"))
-      spread_through_map(user, layout);
-    else if (ir_is(user, "scf.yield") && ir_is(parent, "scf.for"))
-      spread_through_loop(parent, (int)mlirOpOperandGetOperandNumber(use), layout);
-  }
-}
-
-static MlirValue allocate(Stager *s, GabbroType type, const Swizzle *swizzle) {
-  MlirContext context = s->before_loop.context;
-  int slots = s->kernel->config.buffers;
-  MlirValue buffer = ir_value(&s->before_loop, "tile.alloc", NO_VALUES,
-                              lds_buffer_type(ir_element_type(context, type), slots, swizzle),
-                              ATTRS({"offset", ir_i64_attr(context, s->lds_bytes)}));
-  s->lds_bytes += slots * swizzle->shape[0] * swizzle->shape[1] * gabbro_type_bits(type) / 8;
-  return buffer;
-}
-
-// Emits the filling of a new LDS buffer with the operand, which will be read in `read_layout`.
-static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand,
+// Emits the filling of a new LDS buffer with operand `axis`, which will be read in `read_layout`.
+static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand, int axis,
                              const Layout *read_layout) {
   const Target *target = &s->kernel->target;
-  MlirOperation load = load_of(operand);
+  const Config *config = &s->kernel->config;
+  MlirContext context = mlirValueGetContext(operand);
   OperandPath path = path_of(s, atom, operand);
   int bytes = gabbro_type_bits(atom->input) / 8, vector = VECTOR_BYTES / bytes;
-  int wave_size = target->family->wave_size;
-  bool direct = s->kernel->config.copy == COPY_DIRECT;
   LdsAccess accesses[2];
   SwizzleRequest request = {{(int)ir_extent(operand, 0), (int)ir_extent(operand, 1)},
                             path_lds_contiguous(path),
@@ -98,24 +70,34 @@ static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand,
                             target->family,
                             accesses,
                             1};
-  accesses[0] = lds_read_access(target, read_layout, request.contiguous, vector, bytes);
-  Builder b = builder_after(ir_definition(operand));
-  if (direct) {
+  if (config->copy == COPY_BULK) {
+    Swizzle swizzle = swizzle_for_bulk(request.shape, request.contiguous, bytes, BULK_LINE_BYTES);
+    MlirOperation copy = copy_to_buffer(s, operand, &swizzle);
+    ir_set_attr(copy, "bulk", ir_i64_attr(context, config->cluster[1 - axis]));
+    return ir_operand(copy, 0);
+  }
+  accesses[0] = lds_access(target, read_layout, request.contiguous, vector, bytes, false);
+  if (config->copy == COPY_DIRECT) {
     Swizzle swizzle = swizzle_search(&request);
-    MlirValue buffer = allocate(s, atom->input, &swizzle), origin[GABBRO_MAX_RANK];
-    View view = view_of_op(load, origin);
-    Layout layout = direct_copy_layout(&swizzle, wave_size, s->waves, vector);
-    MlirOperation copy =
-        view_emit(&b, "tile.copy", VALUES(buffer, s->slot), &view, origin, NO_TYPES);
-    ir_set_attr(copy, "layout", layout_to_attr(b.context, &layout));
-    return buffer;
+    Layout layout = direct_copy_layout(&swizzle, target->family->wave_size, s->waves, vector);
+    MlirOperation copy = copy_to_buffer(s, operand, &swizzle);
+    ir_set_attr(copy, "layout", layout_to_attr(context, &layout));
+    return ir_operand(copy, 0);
   }
 
-  Layout layout =
-      copy_layout(request.shape, wave_size, s->waves, ir_element_bytes(ir_result(load, 0)), path);
+  MlirOperation load = load_of(operand);
+  int run = (int)max64(1, min64(ir_as_int(ir_attr(load, "run"), VECTOR_BYTES), VECTOR_BYTES));
+  Layout layout = copy_layout(&(CopyShape){{request.shape[0], request.shape[1]},
+                                           target->family->wave_size,
+                                           s->waves,
+                                           ir_element_bytes(ir_result(load, 0)),
+                                           path,
+                                           run});
+  Builder b = builder_after(ir_definition(operand));
   MlirValue value = map_convert(&b, "tile", operand, atom->input);
   spread_layout(value, &layout);
-  accesses[request.access_count++] = lds_plain_access(&layout, request.contiguous, vector, true);
+  accesses[request.access_count++] =
+      lds_access(target, &layout, request.contiguous, vector, bytes, true);
   request.vector_length =
       max_int(grouping_length(&accesses[0].vectors), grouping_length(&accesses[1].vectors));
   Swizzle swizzle = swizzle_search(&request);
@@ -124,12 +106,16 @@ static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand,
   return buffer;
 }
 
-static MlirValue read_slice(Stager *s, Builder *b, const MmaAtom *atom, MlirValue operand,
+static MlirValue read_slice(Stager *s, Builder *b, const MmaAtom *atom, MlirValue operand, int axis,
                             const Layout *layout, int slice) {
+  if (s->kernel->config.copy == COPY_NONE) {
+    spread_layout(operand, layout);
+    return operand;
+  }
   const Staged *staged = value_map_get(&s->buffers, operand);
   if (!staged) {
     Staged *fresh = ARENA_NEW(s->kernel->arena, Staged, 1);
-    *fresh = (Staged){fill_buffer(s, atom, operand, layout),
+    *fresh = (Staged){fill_buffer(s, atom, operand, axis, layout),
                       ARENA_NEW(s->kernel->arena, MlirValue, s->kernel->config.slices)};
     value_map_put(&s->buffers, operand, staged = fresh);
   }
@@ -139,7 +125,8 @@ static MlirValue read_slice(Stager *s, Builder *b, const MmaAtom *atom, MlirValu
     MlirAttribute origin = ir_array_attr(b->context, (int64_t[]){0, slice * depth}, 2);
     staged->slices[slice] =
         ir_value(b, "tile.read", VALUES(staged->buffer, s->slot), type, ATTRS({"origin", origin}));
-    set_layout(staged->slices[slice], layout);
+    if (atom->form != FORM_GROUP)
+      set_layout(staged->slices[slice], layout);
   }
   return staged->slices[slice];
 }
@@ -152,7 +139,8 @@ static void aim_at_store(const Stager *s, ProductShape *product) {
     return;
   View view = view_of_op(store, NULL);
   product->store_dimension = view_contiguous_dimension(&view) != 0;
-  product->store_length = VECTOR_BYTES / ir_element_bytes(view.buffer);
+  if (!ir_has(store, "atomic"))
+    product->store_length = VECTOR_BYTES / ir_element_bytes(view.buffer);
 }
 
 static bool stage_product(Stager *s, MlirOperation mma) {
@@ -162,26 +150,35 @@ static bool stage_product(Stager *s, MlirOperation mma) {
   if (!atom || !load_of(operands[0]).ptr || !load_of(operands[1]).ptr)
     return ir_fail(mma, "tile.mma needs operands that are loaded, and that %s can multiply",
                    config->atom);
-  ProductShape product = {atom, .shape[AXIS_K] = config->tile[AXIS_K] / config->slices};
+  bool staged = config->copy != COPY_NONE;
+  int slices = staged ? config->slices : 1; // Otherwise each has its own product already.
+  ProductShape product = {
+      atom, .shape[AXIS_K] = config->tile[AXIS_K] / config->slices / config->kwaves,
+      .k_bytes = staged ? staged_k_bytes(&s->kernel->target, atom) : VECTOR_BYTES};
   for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
     product.shape[axis] = config->tile[axis] / config->parts[axis];
     product.waves[axis] = config->waves[axis];
     product.paths[axis] = path_of(s, atom, operands[axis]);
     if (ir_extent(operands[axis], DIM_ROWS) != product.shape[axis] ||
-        ir_extent(operands[axis], DIM_K) != config->tile[AXIS_K])
+        ir_extent(operands[axis], DIM_K) != (int64_t)slices * product.shape[AXIS_K])
       return ir_fail(mma, "tile.mma does not have the configuration's shape");
+    if (!staged && product.paths[axis] == PATH_TRANSPOSING_READ)
+      product.paths[axis] = PATH_IN_REGISTERS;
   }
   aim_at_store(s, &product);
   ProductLayouts layouts = product_layouts(&product);
+  // Waves that share K have the same layouts, each for tiles of its own.
+  layouts.accumulator.waves.count = layouts.operands[0].waves.count =
+      layouts.operands[1].waves.count = log2_of(s->waves);
   spread_layout(ir_operand(mma, 2), &layouts.accumulator);
   spread_layout(ir_result(mma, 0), &layouts.accumulator);
 
   Builder b = builder_before(mma);
   MlirValue sums = ir_operand(mma, 2);
   bool swapped = product_is_swapped(atom, product.store_dimension);
-  for (int slice = 0; slice < config->slices; slice++) {
-    MlirValue x = read_slice(s, &b, atom, operands[0], &layouts.operands[0], slice);
-    MlirValue y = read_slice(s, &b, atom, operands[1], &layouts.operands[1], slice);
+  for (int slice = 0; slice < slices; slice++) {
+    MlirValue x = read_slice(s, &b, atom, operands[0], AXIS_M, &layouts.operands[0], slice);
+    MlirValue y = read_slice(s, &b, atom, operands[1], AXIS_N, &layouts.operands[1], slice);
     sums =
         ir_value(&b, "tile.mma", VALUES(x, y, sums), mlirValueGetType(sums),
                  ATTRS({"atom", ir_string_attr(b.context, atom->name)},
@@ -194,12 +191,9 @@ static bool stage_product(Stager *s, MlirOperation mma) {
 
 static bool stage_loop(Kernel *kernel, MlirOperation loop) {
   Builder top = builder_before(mlirBlockGetFirstOperation(ir_body(loop)));
-  Stager s = {kernel,
-              loop,
-              builder_before(loop),
-              ir_mod(&top, mlirBlockGetArgument(top.block, 0), kernel->config.buffers),
-              config_wave_count(&kernel->config),
-              .buffers = {kernel->arena}};
+  MlirValue position = ring_position(&top, loop, mlirBlockGetArgument(top.block, 0));
+  Stager s = {kernel, loop, ir_mod(&top, position, kernel->config.buffers),
+              config_wave_count(&kernel->config), .buffers = {kernel->arena}};
   FOR_EACH_OP(op, ir_body(loop)) {
     if (ir_is(op, "tile.mma") && !stage_product(&s, op))
       return false;
@@ -207,4 +201,12 @@ static bool stage_loop(Kernel *kernel, MlirOperation loop) {
   return true;
 }
 
-bool stage_pass(Kernel *kernel) { return kernel_for_each_loop(kernel, stage_loop); }
+bool stage_pass(Kernel *kernel) {
+  if (!kernel_for_each_loop(kernel, stage_loop))
+    return false;
+  FOR_EACH_OP(op, ir_body(kernel->function)) {
+    if (ir_is(op, "tile.launch"))
+      stage_epilogue(kernel, ir_body(op));
+  }
+  return true;
+}

@@ -27,7 +27,7 @@ typedef struct {
   Site *site;
   MlirValue buffer; // Null unless the operation accesses LDS.
   int64_t slot;
-  int copies_issued; // Instructions so far, this operation's included.
+  int copies_issued; // So far, this operation's included.
 } Event;
 
 typedef struct {
@@ -36,6 +36,7 @@ typedef struct {
 } Hazard;
 
 typedef struct {
+  const Family *family;
   Site *sites, *loop_site;
   Event *events;
   int site_count, event_count;
@@ -45,11 +46,14 @@ static bool accesses_lds(MlirOperation op) {
   return ir_is(op, "tile.read") || ir_is(op, "tile.write") || ir_is(op, "tile.copy");
 }
 
-static int copy_instructions(MlirOperation op) {
+// As the target's waits count them.
+static int copies_of(const Family *family, MlirOperation op) {
   Layout layout;
   if (!ir_is(op, "tile.copy") || !layout_from_attr(ir_attr(op, "layout"), &layout))
     return 0;
-  return layout_register_count(&layout) * ir_element_bytes(ir_operand(op, 0)) / VECTOR_BYTES;
+  return family->groups_copies
+             ? 1
+             : layout_register_count(&layout) * ir_element_bytes(ir_operand(op, 0)) / VECTOR_BYTES;
 }
 
 typedef struct {
@@ -66,7 +70,7 @@ static int64_t counter_value(const Factor *factor, void *user) {
 
 static void record(Arena *arena, Trace *trace, Site *site, Trip *trip) {
   Event *event = &trace->events[trace->event_count++];
-  *event = (Event){site, .copies_issued = copy_instructions(site->op)};
+  *event = (Event){site, .copies_issued = copies_of(trace->family, site->op)};
   if (event > trace->events)
     event->copies_issued += event[-1].copies_issued;
   if (accesses_lds(site->op)) {
@@ -182,7 +186,7 @@ static void emit_wait(Builder *b, bool lds, int copies) {
 }
 
 static bool synchronize_loop(Kernel *kernel, MlirOperation loop) {
-  Trace trace = {0};
+  Trace trace = {kernel->target.family};
   if (!play(kernel->arena, loop, &trace))
     return false;
   int count;

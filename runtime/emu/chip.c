@@ -14,6 +14,7 @@ static const ChipFamily cdna = {
     .loads_write_in_order = true,
     .zeroes_high_halves = true,
     .accumulator_run = 4,
+    .lds_wait_limit = 15,
 };
 
 static const ChipFamily rdna3 = {
@@ -26,6 +27,7 @@ static const ChipFamily rdna3 = {
     .has_oob_select = true,
     .repeats_matrix_inputs = true,
     .accumulator_run = 1,
+    .lds_wait_limit = 63,
 };
 
 static const ChipFamily rdna4 = {
@@ -37,6 +39,7 @@ static const ChipFamily rdna4 = {
     .counts_scalar_apart = true,
     .has_oob_select = true,
     .accumulator_run = 8,
+    .lds_wait_limit = 63,
 };
 
 static const LdsPhases consecutive[] = {

@@ -33,6 +33,7 @@ typedef struct {
   bool has_oob_select;        // Buffer descriptors choose their range check.
   bool repeats_matrix_inputs; // Each half of the wave holds the whole of A and B.
   int accumulator_run;        // Consecutive matrix rows that a lane holds in consecutive registers.
+  int lds_wait_limit;         // The largest count that s_waitcnt can hold for LDS.
 } ChipFamily;
 
 typedef struct {

@@ -133,8 +133,11 @@ static void decode_pc(Decoder *decoder, SimpleInstruction *simple, int is_result
 static void decode_combined_wait(Decoder *decoder, SimpleInstruction *simple, int variant) {
   (void)variant;
   take_modifier(decoder, "expcnt");
-  simple->immediates[0] = (int32_t)take_number(decoder, "vmcnt", NO_WAIT);
-  simple->immediates[1] = (int32_t)take_number(decoder, "lgkmcnt", NO_WAIT);
+  // The text leaves out a field that is full, but it is a limit all the same, and LLVM relies on
+  // that.
+  enum { VECTOR_WAIT_LIMIT = 63 };
+  simple->immediates[0] = (int32_t)take_number(decoder, "vmcnt", VECTOR_WAIT_LIMIT);
+  simple->immediates[1] = (int32_t)take_number(decoder, "lgkmcnt", decoder->family->lds_wait_limit);
   simple->immediates[2] = decoder->family->counts_scalar_apart ? NO_WAIT : simple->immediates[1];
 }
 

@@ -17,6 +17,7 @@ TYPES = ["f32", "f16", "f16", "bf16", "i8", "f16 -tc f32", "bf16_f16 -tc f32", "
 REFUSALS = re.compile(
     "not a multiple of|bytes of LDS|too small to share|registers|needs (a matrix|more buffers)"
     "|cannot be loaded directly|direct loads|power of two|over the limit of|at most 2 parts"
+    "|cannot be split|needs a workspace|copy=none needs"
 )
 
 
@@ -34,14 +35,17 @@ def draw_size(rng):
 
 
 def draw_problem(rng):
-    m = draw_size(rng)
+    m = rng.randint(1, 16) if rng.random() < 0.15 else draw_size(rng)
+    k = draw_size(rng) * rng.choice([1, 1, 1, 7])
     flags = ["--arch", rng.choice(CHIPS), "-t", *rng.choice(TYPES).split()]
-    flags += ["-g", rng.choice("1113"), "-m", m, "-n", draw_size(rng), "-k", draw_size(rng)]
+    flags += ["-g", rng.choice("1113"), "-m", m, "-n", draw_size(rng), "-k", k]
     flags += [flag for flag in ("-transA", "-transB", "-transC") if rng.random() < 0.4]
     if rng.random() < 0.2:
         flags += ["-mfma=off", "-wmma=off", *rng.choice([[], ["-dot=off"]])]
     if rng.random() < 0.5:  # A small chip takes large tiles.
         flags += ["--num_cu", rng.choice([1, 2, 4]), "--num_chiplets", rng.choice([1, 2, 3])]
+    if rng.random() < 0.3:
+        flags.append(rng.choice(["--atomics=on", "--atomics=on", "--workspace=off"]))
     scalars = []
     if rng.random() < 0.15:
         flags.append("--dynamic-m")
@@ -59,7 +63,8 @@ def draw_fields(rng):
         "slices": rng.choice([1, 2, 4]),
         "schedule": rng.choice(["simple", "interleave", "pingpong"]),
         "buffers": rng.randint(1, 4),
-        "copy": rng.choice(["registers", "registers", "direct"]),
+        "copy": rng.choice(["registers", "registers", "direct", "none"]),
+        "split": rng.randint(2, 5),
     }
     chosen = rng.sample(sorted(fields), rng.randint(1, 3))
     return "gabbro1:" + ",".join(f"{name}={fields[name]}" for name in chosen)
@@ -76,6 +81,8 @@ def run_case(seed, number, extra):
         flags += ["--config", rng.choice(listing.stdout.split() or ["none-was-listed"])]
     elif source == "drawn":
         flags += ["--config", draw_fields(rng)]
+    if rng.random() < 0.3:
+        scalars += ["--sample", "2"]
     done = gabbro("run", *flags, *scalars, "--verify", "--device", "emu")
     if done.returncode == 0 and done.stdout.startswith("PASS"):
         return "verified"

@@ -21,10 +21,10 @@ static void version_1_is_read(void **state) {
 
 static void rocmlir_strings_give_their_tiles(void **state) {
   (void)state;
-  assert_reads_as("v4:128,64,8,64,32,16,4,1,2,2,0,0,1,1", "gabbro1:tile=128x64x32");
-  assert_reads_as("v3:256,128,4,128,32,8,1,1,2,1,1", "gabbro1:tile=256x128x32");
-  assert_reads_as("v3:256,64,128,16,2,2,1,1,2", "gabbro1:tile=64x128x16");
-  assert_reads_as("64,32,32,8,2,2", "gabbro1:tile=32x32x8");
+  assert_reads_as("v4:128,64,8,64,32,16,4,3,2,2,0,0,1,1", "gabbro1:tile=128x64x32,split=3");
+  assert_reads_as("v3:256,128,4,128,32,8,1,1,2,1,1", "gabbro1:tile=256x128x32,split=1");
+  assert_reads_as("v3:256,64,128,16,2,2,1,1,2", "gabbro1:tile=64x128x16,split=1");
+  assert_reads_as("64,32,32,8,2,2", "gabbro1:tile=32x32x8,split=1");
 }
 
 static void bad_strings_are_refused(void **state) {

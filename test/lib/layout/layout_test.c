@@ -30,9 +30,10 @@ static void conflicts_are_as_published(void **state) {
                             {32, 32, 64},
                             {1, 1},
                             .store_dimension = 1,
-                            .store_length = 1};
+                            .store_length = 1,
+                            .k_bytes = VECTOR_BYTES};
     ProductLayouts layouts = product_layouts(&product);
-    LdsAccess read = lds_plain_access(&layouts.operands[0], DIM_K, 8, false);
+    LdsAccess read = lds_access(&target, &layouts.operands[0], DIM_K, 8, 2, false);
     for (int j = 0; j < 3; j++) {
       Swizzle swizzle = by_row(j - 1);
       assert_int_equal(swizzle_conflicts(&swizzle, &read, target.family, 2), cases[i].degrees[j]);
@@ -45,15 +46,17 @@ static void check_search(const Target *target, const MmaAtom *atom, int contiguo
   int bytes = gabbro_type_bits(atom->input) / 8, vector = VECTOR_BYTES / bytes,
       k = line_bytes / bytes;
   OperandPath path = operand_path(target, atom, contiguous);
-  ProductLayouts layouts =
-      product_layouts(&(ProductShape){atom, {256, 128, k}, {2, 2}, {path, path}, 1, 8});
+  ProductLayouts layouts = product_layouts(&(ProductShape){
+      atom, {256, 128, k}, {2, 2}, {path, path}, 1, 8, staged_k_bytes(target, atom)});
   for (int operand = 0; operand < 2; operand++) {
     int rows = operand ? 128 : 256, along = path_lds_contiguous(path);
-    Layout copy = copy_layout((int[]){rows, k}, target->family->wave_size, 4, bytes, path);
+    Layout copy =
+        copy_layout(&(CopyShape){{rows, k}, target->family->wave_size, 4, bytes, path, vector});
     LdsAccess accesses[] = {
-        lds_read_access(target, &layouts.operands[operand], along, vector, bytes),
-        lds_plain_access(&copy, along, vector, true)};
-    assert_int_equal(accesses[0].transpose != NULL, path == PATH_TRANSPOSING_READ);
+        lds_access(target, &layouts.operands[operand], along, vector, bytes, false),
+        lds_access(target, &copy, along, vector, bytes, true)};
+    assert_int_equal(accesses[0].atom && accesses[0].atom->transposes,
+                     path == PATH_TRANSPOSING_READ);
     Swizzle swizzle = swizzle_search(
         &(SwizzleRequest){{rows, k}, along, bytes, vector, target->family, accesses, 2});
     for (int i = 0; i < 2; i++)
@@ -68,12 +71,12 @@ static void check_search(const Target *target, const MmaAtom *atom, int contiguo
 
 static void the_search_leaves_no_conflict(void **state) {
   (void)state;
-  const char *chips[] = {"gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"};
+  const char *chips[] = {"gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80"};
   for (int chip = 0; chip < COUNT_OF(chips); chip++) {
     Target target = target_named(chips[chip]);
     for (GabbroType type = GABBRO_TYPE_F32; type <= GABBRO_TYPE_I8; type++) {
       const MmaAtom *atoms[MAX_MMA_ATOMS];
-      for (int i = mma_atoms(&target, type, atoms) - 1; i >= 0; i--)
+      for (int i = mma_atoms(&target, type, false, atoms) - 1; i >= 0; i--)
         for (int variant = 0; variant < 4; variant++)
           check_search(&target, atoms[i], variant % 2, 64 << variant / 2);
     }
@@ -86,9 +89,13 @@ static void sums_lie_side_by_side_in_the_output(void **state) {
   for (int i = 0; i < 2 * COUNT_OF(chips); i++) {
     Target target = target_named(chips[i / 2]);
     const MmaAtom *atoms[MAX_MMA_ATOMS];
-    mma_atoms(&target, GABBRO_TYPE_F16, atoms);
-    ProductLayouts layouts = product_layouts(&(ProductShape){
-        atoms[0], {192, 128, 32}, {2, 2}, .store_dimension = i % 2, .store_length = 8});
+    mma_atoms(&target, GABBRO_TYPE_F16, false, atoms);
+    ProductLayouts layouts = product_layouts(&(ProductShape){atoms[0],
+                                                             {192, 128, 32},
+                                                             {2, 2},
+                                                             .store_dimension = i % 2,
+                                                             .store_length = 8,
+                                                             .k_bytes = VECTOR_BYTES});
     assert_int_equal(layout_vectors(&layouts.accumulator, i % 2, 8).count, 3);
     assert_int_equal(layout_extent(&layouts.accumulator, 0), 192);
   }

@@ -70,6 +70,15 @@ def test_scalar_loads_return_out_of_order():
     stops("uses v2 before", "gfx1201", f"{both}; v_mov_b32 v2, v3")
 
 
+def test_a_full_field_is_still_a_limit():
+    def after(later):
+        reads = "; ".join(["ds_read_b32 v1, v99"] + ["ds_read_b32 v2, v99"] * later)
+        return f"{reads}; s_waitcnt vmcnt(0); v_mov_b32 v3, v1"
+
+    passes("gfx942", after(15))
+    stops("uses v1 before", "gfx942", after(14))
+
+
 def test_flat_loads_return_out_of_order():
     loads = (
         "v_mov_b32 v2, s6; v_mov_b32 v3, s7; flat_load_dword v1, v[2:3]; flat_load_dword v4, v[2:3]"

@@ -1,0 +1,21 @@
+// bulk.h: the limits of bulk copies, and the LDS that their kernels need beside the operands'.
+#ifndef GABBRO_LIB_CONFIG_BULK_H
+#define GABBRO_LIB_CONFIG_BULK_H
+
+enum {
+  BULK_LINE_BYTES = 128,     // The widest swizzle, which a step's K fills.
+  BULK_ALIGNMENT = 16,       // Of a buffer and of its strides.
+  BULK_LDS_ALIGNMENT = 1024, // A swizzle repeats after this much.
+  BULK_MAX_BOX = 256,
+  BULK_MAX_BUFFERS = 8,
+  BULK_BARRIER_BYTES = 2 * 8 * BULK_MAX_BUFFERS,
+  // A wave stores its rows of the output a line at a time, through two buffers in turn.
+  BULK_STORE_ROWS = 16,
+  BULK_STORE_SLOTS = 2,
+  BULK_STORE_BYTES = BULK_STORE_ROWS * BULK_LINE_BYTES * BULK_STORE_SLOTS,
+  // Of a lane, once the producers have given theirs up.
+  PRODUCER_REGISTERS = 40,
+  CONSUMER_REGISTERS = 232,
+};
+
+#endif

@@ -1,0 +1,180 @@
+// Operands that every lane helps to copy into LDS, through registers or directly.
+#include "lib/config/trial.h"
+
+enum { MAX_BUFFERS = 4 };
+
+// One operand, over all its parts.
+typedef struct {
+  OperandPath path;
+  CopyBlock block;
+  int load_length; // Less than the block's where an edge cuts through vectors.
+  bool masked;
+  int elements; // That a lane copies in a step.
+} Copy;
+
+static bool plan_copy(const Trial *t, int axis, Copy *out_copy, GabbroError *error) {
+  const Config *config = t->config;
+  const OperandShape *operand = &t->shape->operands[axis];
+  int part[2] = {config->tile[axis] / config->parts[axis], config->tile[AXIS_K]};
+  int threads = t->waves * t->family->wave_size, vector = VECTOR_BYTES / operand->bytes;
+  Copy copy = {operand_path(t->target, t->atom, operand->contiguous), .masked = is_masked(t, axis),
+               .elements = config->tile[axis] * config->tile[AXIS_K] / threads};
+  // The ragged step along k comes before the loop, and a shifted tile has no edge.
+  int64_t run = line_multiple(t, axis);
+  bool ragged =
+      operand->strided || !target_has(t->target, FEATURE_BUFFERS) ||
+      (operand->contiguous == DIM_K ? t->shape->extents[AXIS_K] < part[DIM_K] : copy.masked);
+  CopyShape shape = {{part[0], part[1]}, t->family->wave_size,
+                     t->waves,           operand->bytes,
+                     copy.path,          ragged ? (int)gcd64(run, vector) : vector};
+  if (!copy_fills_lanes(&shape))
+    return fail(error, "a %dx%d tile of %c is too small to share among %d threads", part[0],
+                part[1], "AB"[axis], threads);
+  copy.block = copy_block(&shape);
+  copy.load_length = min_int(shape.run, copy.block.length);
+  *out_copy = copy;
+
+  if (config->copy != COPY_DIRECT)
+    return true;
+  if (!target_has(t->target, FEATURE_DIRECT_TO_LDS))
+    return fail(error, "direct loads to LDS are off, or %s has none", t->target->chip->name);
+  if (operand->mapped || t->atom->input != t->shape->type || copy.path == PATH_IN_REGISTERS)
+    return fail(error, "%c cannot be loaded directly: it is converted or transposed on the way",
+                "AB"[axis]);
+  if (operand->line_stride * operand->bytes > INT32_MAX / (part[1 - operand->contiguous] + 1))
+    return fail(error, "%c cannot be loaded directly: a tile of it spans 2 GiB", "AB"[axis]);
+  return gcd64(run, copy.block.length) * operand->bytes == VECTOR_BYTES ||
+         fail(error, "%c cannot be loaded directly: it does not divide into vectors of %d bytes",
+              "AB"[axis], VECTOR_BYTES);
+}
+
+static bool check_schedule(const Trial *t, Resources *r, GabbroError *error) {
+  const Config *config = t->config;
+  const Schedule *schedule = config->schedule;
+  int products = config_products(config);
+  if (schedule->skewed && (!target_has(t->target, FEATURE_LATE_WAVES) || !atom_is_matrix(t->atom) ||
+                           t->waves != 2 * t->family->simds_per_core))
+    return fail(error, "%s needs a matrix unit that works in the background, and %d waves",
+                schedule->name, 2 * t->family->simds_per_core);
+  if (schedule->interleaved && (config->slices < 2 || !atom_is_matrix(t->atom)))
+    return fail(error, "%s needs a matrix unit, and two or more slices", schedule->name);
+  bool direct = config->copy == COPY_DIRECT;
+  int slack =
+      schedule_slack(schedule, (BufferUse){0, config->slices - 1}, products, config->buffers);
+  if (slack < direct)
+    return fail(error, "%s needs more buffers or parts to refill LDS in time", schedule->name);
+  r->fills_early = slack > 0;
+  r->load_steps = direct ? (double)slack / products : 1;
+  r->barriers = schedule->skewed                                    ? 2 * products
+                : config->buffers == 1 || products > config->slices ? 2
+                                                                    : 1;
+  return true;
+}
+
+static int lds_phases(const Trial *t, bool write, int bytes) {
+  int banks = lds_phase(t->family, write, bytes)->banks;
+  return max_int(1, t->family->wave_size * max_int(bytes, 4) / (4 * banks));
+}
+
+// Adds the reads of an operand to the work, and returns the registers of one part and slice of it.
+static int count_reads(const Trial *t, int axis, const Copy *copy, StepWork *work) {
+  const Config *config = t->config;
+  int bytes = t->lds_element_bytes, extent = max_int(t->atom_extents[0], t->atom_extents[1]);
+  int tiles = config->tile[axis] / config->parts[axis] / config->waves[axis] / extent;
+  if (!atom_is_matrix(t->atom) &&
+      axis != t->shape->store_axis) // The grid of lanes need not be square.
+    tiles = tiles * extent / t->atom_extents[AXIS_N];
+  int along_k = config->tile[AXIS_K] / config->slices / t->atom_extents[AXIS_K] *
+                atom_registers(&t->atom->layout->a);
+  int length = copy->path == PATH_BY_ROWS ? tiles & -tiles
+               : copy->path == PATH_TRANSPOSING_READ
+                   ? 1 << next_lds_atom(t->target, bytes, NULL)->element_bits
+                   : along_k;
+  length = min_int(length, VECTOR_BYTES / bytes);
+  int reads = tiles * along_k / length * config->parts[axis] * config->slices;
+  work->lds_reads += reads;
+  work->lds_read_cycles += reads * lds_phases(t, false, length * bytes);
+  return words(tiles * along_k, bytes);
+}
+
+// Likewise for copying it to LDS. Returns the registers that the data and its addresses hold.
+static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *work) {
+  const OperandShape *operand = &t->shape->operands[axis];
+  const Family *family = t->family;
+  int loads = copy->elements / copy->load_length, load_bytes = copy->load_length * operand->bytes;
+  int line_bytes = operand->bytes * (operand->contiguous == DIM_K
+                                         ? t->config->tile[AXIS_K]
+                                         : t->config->tile[axis] / t->config->parts[axis]);
+  // Anything over a word costs what the widest load does, and so does a scattered one. Part of a
+  // cache line costs more than its share.
+  int lane_bytes = load_bytes > 4 || operand->strided ? VECTOR_BYTES : 4;
+  int waste = line_bytes >= CACHE_LINE_BYTES ? 2 : 1 + CACHE_LINE_BYTES / line_bytes;
+  work->loads += loads;
+  work->load_cycles +=
+      loads * family->wave_size * lane_bytes / family->load_bytes_per_cycle * waste / 2;
+  int addresses = copy->masked ? loads : 1;
+  if (t->config->copy == COPY_DIRECT) {
+    work->lds_write_cycles += loads * lds_phases(t, false, VECTOR_BYTES);
+    return addresses + 1;
+  }
+
+  int bytes = t->lds_element_bytes, staged = words(copy->elements, bytes);
+  bool transposed = copy->path == PATH_IN_REGISTERS;
+  int length = min_int(transposed ? copy->block.lines : copy->block.length, VECTOR_BYTES / bytes);
+  int writes = copy->elements / length;
+  work->lds_writes += writes;
+  // A write sends its address and each word of its data in turn.
+  work->lds_write_cycles += writes * (1 + words(length, bytes)) * family->wave_size / 32;
+  int temporaries = 0;
+  if (bytes != operand->bytes || operand->mapped) {
+    work->vector_instructions += copy->elements;
+    temporaries = staged / 2;
+  } else if (transposed || load_bytes < 4) {
+    work->vector_instructions += staged * (4 / bytes + 1) / 2;
+    temporaries = min_int(staged, 8);
+  }
+  return loads * words(copy->load_length, operand->bytes) + addresses + temporaries;
+}
+
+// The registers for an operand's addresses in LDS. Reads need one for each vector of a swizzled
+// line that a lane takes, and again for each 64 KiB that an immediate cannot cross.
+static int lds_addresses(const Trial *t, const Copy *copy, int lds_bytes) {
+  enum { IMMEDIATE_BYTES = 1 << 16, TRANSPOSING_ADDRESSES = 8 };
+  int bytes = t->lds_element_bytes;
+  int line = min_int(t->config->tile[AXIS_K] * bytes, t->family->lds_reads[0].banks * 4);
+  int reads = line * atom_registers(&t->atom->layout->a) / t->atom_extents[AXIS_K] / VECTOR_BYTES;
+  if (path_lds_contiguous(copy->path) == DIM_ROWS)
+    reads = copy->path == PATH_BY_ROWS ? 2 : TRANSPOSING_ADDRESSES;
+  int writes = t->config->copy == COPY_DIRECT ? 0 : copy->path == PATH_IN_REGISTERS ? 4 : 1;
+  return (max_int(reads, 1) + writes) * (lds_bytes > IMMEDIATE_BYTES ? 2 : 1);
+}
+
+Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
+  // The thread's number, and room for the allocator to align its vectors.
+  enum { FIXED_REGISTERS = 12 };
+  const Config *config = t->config;
+  if (config->buffers > MAX_BUFFERS) {
+    error_set(error, "there can be at most %d buffers", MAX_BUFFERS);
+    return FIT_NOTHING;
+  }
+  int64_t slot = (int64_t)(config->tile[0] + config->tile[1]) * config->tile[AXIS_K];
+  if (!fit_lds(t, slot * t->lds_element_bytes * config->buffers, r, error))
+    return FIT_SHAPE;
+  Copy copies[2];
+  if (!plan_copy(t, AXIS_M, &copies[0], error) || !plan_copy(t, AXIS_N, &copies[1], error))
+    return FIT_LDS;
+  if (!check_schedule(t, r, error))
+    return FIT_COPIES;
+
+  int others = FIXED_REGISTERS;
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
+    int slice = count_reads(t, axis, &copies[axis], &r->work);
+    // An operand that both parts use stays until the second is done.
+    int held = config->parts[1 - axis] > 1 ? config->slices : 1;
+    others += slice * (held + config->schedule->read_lead);
+    others += count_copies(t, axis, &copies[axis], &r->work);
+    others += lds_addresses(t, &copies[axis], r->lds_bytes);
+    r->runs[axis] = copies[axis].load_length;
+  }
+  return fit_registers(t, others, r, error) ? FIT_ALL : FIT_SCHEDULE;
+}

@@ -1,0 +1,38 @@
+// trial.h: what the judges of each kind of copy share. See resources.h.
+#ifndef GABBRO_LIB_CONFIG_TRIAL_H
+#define GABBRO_LIB_CONFIG_TRIAL_H
+
+#include "base/error.h"
+#include "base/util.h"
+#include "lib/config/resources.h"
+
+enum { MAX_STEP_INSTRUCTIONS = 1024, EPILOGUE_OPERAND_REGISTERS = 16 };
+
+typedef struct {
+  const GemmShape *shape;
+  const Target *target;
+  const Family *family;
+  const MmaAtom *atom;
+  const Config *config;
+  int waves, lds_element_bytes;
+  int atom_extents[3];
+  int sums; // In a lane.
+} Trial;
+
+Fit judge_staged(const Trial *t, Resources *r, GabbroError *error); // Registers and direct.
+Fit judge_bulk(const Trial *t, Resources *r, GabbroError *error);
+Fit judge_unstaged(const Trial *t, Resources *r, GabbroError *error);
+
+static inline int words(int elements, int bytes) {
+  return (int)ceil_div((int64_t)elements * bytes, 4);
+}
+
+// Each sets its field of `r`. Fitting the registers also sets how many workgroups are resident.
+bool fit_lds(const Trial *t, int64_t bytes, Resources *r, GabbroError *error);
+bool fit_registers(const Trial *t, int others, Resources *r, GabbroError *error);
+
+// What the length of an operand's contiguous lines is known to be a multiple of.
+int64_t line_multiple(const Trial *t, int axis);
+bool is_masked(const Trial *t, int axis);
+
+#endif

@@ -1,0 +1,52 @@
+// Operands that each wave loads for itself, in the layout of the product. Nothing is shared, so
+// this suits a product that is one tile tall: its time is that of reading the other operand once.
+#include "lib/config/trial.h"
+
+// Adds the loads of an operand to the work, and returns the registers that a step of it fills.
+static int count_loads(const Trial *t, int axis, Resources *r) {
+  const OperandShape *operand = &t->shape->operands[axis];
+  const Config *config = t->config;
+  int tiles = config->tile[axis] / t->atom_extents[AXIS_M], wave_size = t->family->wave_size;
+  int depth = config->tile[AXIS_K] / config->kwaves, vector = VECTOR_BYTES / operand->bytes;
+  int elements = tiles * depth / t->atom_extents[AXIS_K] * atom_registers(&t->atom->layout->a);
+  bool along_k = operand->contiguous == DIM_K;
+  int length = min_int(vector, along_k ? elements / tiles / config->slices : tiles & -tiles);
+  if (operand->strided || !target_has(t->target, FEATURE_BUFFERS) ||
+      (along_k ? t->shape->extents[AXIS_K] < config->tile[AXIS_K] : is_masked(t, axis)))
+    length = (int)gcd64(length, line_multiple(t, axis));
+  int loads = elements / length,
+      line_bytes = operand->bytes * (along_k ? depth / config->slices : config->tile[axis]);
+  int waste = line_bytes >= CACHE_LINE_BYTES ? 2 : 1 + CACHE_LINE_BYTES / line_bytes;
+  double present = (double)min64(config->tile[axis], t->shape->extents[axis]) / config->tile[axis];
+  r->work.loads += loads;
+  r->work.load_cycles += (int)(present * loads * wave_size * VECTOR_BYTES * waste / 2 /
+                               t->family->load_bytes_per_cycle);
+  r->runs[axis] = length;
+  bool assembled = !along_k || operand->mapped || length * operand->bytes < 4;
+  r->work.vector_instructions += assembled ? words(elements, t->lds_element_bytes) : 0;
+  return loads * words(length, operand->bytes) + (is_masked(t, axis) ? loads / config->slices : 1) +
+         (assembled ? words(elements, t->lds_element_bytes) / config->slices : 0);
+}
+
+Fit judge_unstaged(const Trial *t, Resources *r, GabbroError *error) {
+  enum { FIXED_REGISTERS = 32 };
+  const Config *config = t->config;
+  if (t->waves != config->kwaves || config_products(config) != config->slices ||
+      config->buffers != 1 || config->schedule != &schedules[0] || !atom_is_matrix(t->atom)) {
+    error_set(error,
+              "copy=none needs a matrix unit, waves=1x1, parts=1x1, buffers=1 and schedule=%s",
+              schedules[0].name);
+    return FIT_NOTHING;
+  }
+  // The waves add up their sums through LDS.
+  int64_t sums_bytes = 4LL * config->tile[0] * config->tile[1] * config->kwaves;
+  if (!fit_lds(t, config->kwaves > 1 ? sums_bytes : 0, r, error))
+    return FIT_SHAPE;
+  r->load_steps = 1;
+  r->fills_early = true;
+  int others = FIXED_REGISTERS + count_loads(t, AXIS_M, r);
+  others += count_loads(t, AXIS_N, r);
+  if (others + t->sums > t->family->wave_registers) // Loads cannot go to accumulator registers.
+    others = max_int(others, t->family->wave_registers + 1);
+  return fit_registers(t, others, r, error) ? FIT_ALL : FIT_SCHEDULE;
+}

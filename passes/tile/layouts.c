@@ -1,0 +1,158 @@
+#include "passes/tile/layouts.h"
+
+#include "base/util.h"
+#include "lib/config/bulk.h"
+#include "lib/frontend/graph.h"
+#include "lib/ir/query.h"
+#include "lib/layout/derive.h"
+#include "lib/view/view.h"
+
+static void spread_through_loop(MlirOperation loop, int carried, const Layout *layout) {
+  enum { BOUNDS = 3 };
+  spread_layout(ir_operand(loop, BOUNDS + carried), layout);
+  spread_layout(mlirBlockGetArgument(ir_body(loop), 1 + carried), layout);
+  spread_layout(ir_operand(mlirBlockGetTerminator(ir_body(loop)), carried), layout);
+  spread_layout(ir_result(loop, carried), layout);
+}
+
+static void spread_through_map(MlirOperation map, const Layout *layout) {
+  for (int i = 0; i < ir_operand_count(map); i++)
+    spread_layout(ir_operand(map, i), layout);
+  spread_layout(ir_result(map, 0), layout);
+}
+
+void spread_layout(MlirValue tile, const Layout *layout) {
+  if (has_layout(tile))
+    return;
+  set_layout(tile, layout);
+  if (ir_is(ir_definition(tile), "tile.map"))
+    spread_through_map(ir_definition(tile), layout);
+  for (MlirOpOperand use = mlirValueGetFirstUse(tile); use.ptr;
+       use = mlirOpOperandGetNextUse(use)) {
+    MlirOperation user = mlirOpOperandGetOwner(use), parent = mlirOperationGetParentOperation(user);
+    if (ir_is(user, "tile.map"))
+      spread_through_map(user, layout);
+    else if (ir_is(user, "scf.yield") && ir_is(parent, "scf.for"))
+      spread_through_loop(parent, (int)mlirOpOperandGetOperandNumber(use), layout);
+  }
+}
+
+MlirValue allocate_lds(MlirOperation user, GabbroType type, int slots, const Swizzle *swizzle,
+                       int alignment) {
+  MlirOperation launch = ir_enclosing(user, "tile.launch");
+  while (!mlirOperationEqual(mlirOperationGetParentOperation(user), launch))
+    user = mlirOperationGetParentOperation(user);
+  Builder b = builder_before(user);
+  int64_t offset = round_up(launch_lds_bytes(launch), alignment);
+  return ir_value(&b, "tile.alloc", NO_VALUES,
+                  lds_buffer_type(ir_element_type(b.context, type), slots, swizzle),
+                  ATTRS({"offset", ir_i64_attr(b.context, offset)}));
+}
+
+static int waves_of(MlirOperation op) {
+  return (int)ir_as_int(ir_attr(ir_enclosing(op, "tile.launch"), "waves"), 1);
+}
+
+// The tile's contiguous dimension in memory, as the block's first store has it.
+static int store_dimension(MlirBlock block) {
+  MlirOperation store = ir_first(block, "tile.store");
+  if (mlirOperationIsNull(store))
+    return 1;
+  View view = view_of_op(store, NULL);
+  return view_contiguous_dimension(&view) != 0;
+}
+
+static Layout layout_for_storing(const Kernel *kernel, MlirOperation op, MlirValue tile) {
+  enum { SUM_BYTES = 4 };
+  bool by_rows = store_dimension(mlirOperationGetBlock(op)) == 0;
+  bool atomic = kernel->config.merge == MERGE_ATOMIC;
+  return copy_layout(&(CopyShape){{(int)ir_extent(tile, 0), (int)ir_extent(tile, 1)},
+                                  kernel->target.family->wave_size,
+                                  waves_of(op),
+                                  SUM_BYTES,
+                                  by_rows ? PATH_BY_ROWS : PATH_STRAIGHT,
+                                  atomic ? 1 : VECTOR_BYTES / SUM_BYTES});
+}
+
+// Each wave writes its tile to a slot of its own, and every thread then adds up a few elements.
+static void stage_sum_waves(const Kernel *kernel, MlirOperation op) {
+  MlirValue own = ir_operand(op, 0), result = ir_result(op, 0), sum = {NULL};
+  Layout layout = layout_for_storing(kernel, op, result), own_layout = layout_of(own);
+  int contiguous = store_dimension(mlirOperationGetBlock(op)), bytes = ir_element_bytes(own);
+  int vector = VECTOR_BYTES / bytes;
+  LdsAccess accesses[] = {lds_access(&kernel->target, &own_layout, contiguous, vector, bytes, true),
+                          lds_access(&kernel->target, &layout, contiguous, vector, bytes, false)};
+  Swizzle swizzle =
+      swizzle_search(&(SwizzleRequest){{(int)ir_extent(own, 0), (int)ir_extent(own, 1)},
+                                       contiguous,
+                                       bytes,
+                                       vector,
+                                       kernel->target.family,
+                                       accesses,
+                                       2});
+  MlirValue buffer = allocate_lds(op, ir_element(own), waves_of(op), &swizzle, VECTOR_BYTES);
+  spread_layout(result, &layout);
+
+  Builder b = builder_before(op);
+  MlirValue wave = ir_value(&b, "tile.wave", NO_VALUES, ir_int_type(b.context, 32), NO_ATTRS);
+  ir_op(&b, "tile.write", VALUES(buffer, wave, own), NO_TYPES, NO_ATTRS);
+  ir_op(&b, "tile.wait", NO_VALUES, NO_TYPES, ATTRS({"lds", mlirUnitAttrGet(b.context)}));
+  ir_op(&b, "tile.barrier", NO_VALUES, NO_TYPES, NO_ATTRS);
+  for (int i = 0; i < waves_of(op); i++) {
+    MlirValue part =
+        ir_value(&b, "tile.read", VALUES(buffer, ir_i32(&b, i)), mlirValueGetType(result),
+                 ATTRS({"origin", ir_array_attr(b.context, (int64_t[]){0, 0}, 2)}));
+    sum = i == 0 ? part : tile_add(&b, sum, part);
+  }
+  mlirValueReplaceAllUsesOfWith(result, sum);
+  mlirOperationDestroy(op);
+}
+
+static bool can_store_in_bulk(MlirOperation store) {
+  View view = view_of_op(store, NULL);
+  ViewSize extents[GABBRO_MAX_RANK], strides[GABBRO_MAX_RANK];
+  int along = view_contiguous_dimension(&view), bytes = ir_element_bytes(view.buffer);
+  if (ir_has(store, "atomic") || along < 0 || !view_as_array(&view, extents, strides) ||
+      ir_extent(ir_operand(store, 0), along) * bytes % (2 * BULK_ALIGNMENT) != 0)
+    return false;
+  for (int d = 0; d < view.rank; d++)
+    if (d != view.rank - 2 + along &&
+        (strides[d].factor * bytes % BULK_ALIGNMENT != 0 || strides[d].factor > INT32_MAX))
+      return false;
+  return true;
+}
+
+static void stage_bulk_store(MlirOperation store) {
+  View view = view_of_op(store, NULL);
+  int along = view_contiguous_dimension(&view), bytes = ir_element_bytes(view.buffer), shape[2];
+  int line = (int)ir_extent(ir_operand(store, 0), along) * bytes;
+  line = min_int(line & -line, BULK_LINE_BYTES);
+  shape[along] = line / bytes;
+  shape[1 - along] = BULK_STORE_ROWS;
+  Swizzle swizzle = swizzle_for_bulk(shape, along, bytes, line);
+  MlirValue staging =
+      allocate_lds(store, ir_element(view.buffer), BULK_STORE_SLOTS * waves_of(store), &swizzle,
+                   BULK_LDS_ALIGNMENT);
+  MlirValue origin[GABBRO_MAX_RANK];
+  view_of_op(store, origin);
+  Builder b = builder_before(store);
+  view_emit(&b, "tile.bulk_store", VALUES(ir_operand(store, 0), staging), &view, origin, NO_TYPES);
+  mlirOperationDestroy(store);
+}
+
+void stage_epilogue(const Kernel *kernel, MlirBlock block) {
+  FOR_EACH_OP(op, block) {
+    if (ir_is(op, "scf.for")) {
+      stage_epilogue(kernel, ir_body(op));
+    } else if (ir_is(op, "tile.sum_waves") && has_layout(ir_operand(op, 0))) {
+      stage_sum_waves(kernel, op);
+    } else if (ir_is(op, "tile.store") && !has_layout(ir_operand(op, 0))) {
+      Layout layout = layout_for_storing(kernel, op, ir_operand(op, 0));
+      spread_layout(ir_operand(op, 0), &layout);
+    }
+  }
+  MlirOperation store = ir_first(block, "tile.store");
+  if (store.ptr && kernel->config.copy == COPY_BULK && ir_first(block, "scf.for").ptr &&
+      can_store_in_bulk(store))
+    stage_bulk_store(store);
+}

@@ -1,0 +1,20 @@
+// layouts.h: the layouts of the tiles that no product decides.
+#ifndef GABBRO_PASSES_TILE_LAYOUTS_H
+#define GABBRO_PASSES_TILE_LAYOUTS_H
+
+#include "lib/layout/swizzle.h"
+#include "passes/pass.h"
+
+// Gives a tile a layout, and so too every tile that must have the same one.
+void spread_layout(MlirValue tile, const Layout *layout);
+
+// A new LDS buffer of the launch that holds `user`, after those that it has.
+MlirValue allocate_lds(MlirOperation user, GabbroType type, int slots, const Swizzle *swizzle,
+                       int alignment);
+
+// What comes after the main loop, in the launch and in a loop over tiles: the sum over waves goes
+// through LDS, a tile that has no layout yet gets one that stores well, and a producer's kernel
+// stores in bulk where it can.
+void stage_epilogue(const Kernel *kernel, MlirBlock block);
+
+#endif
