@@ -1,5 +1,6 @@
 // compile.c: `gabbro compile`, from a problem to a code object in one step.
 #include "base/error.h"
+#include "base/target_id.h"
 #include "base/util.h"
 #include "tools/command.h"
 #include "tools/problem/batch.h"
@@ -72,6 +73,12 @@ static bool compile_to_files(const Problem *problem, Emit emit, const char *path
   return ok;
 }
 
+static const char *extension_of(Emit emit, const char *arch) {
+  TargetId id;
+  bool is_ptx = emit == EMIT_HSACO && target_id_parse(arch, &id, NULL) && target_id_capability(&id);
+  return is_ptx ? "ptx" : formats[emit].extension;
+}
+
 static bool compile_item(const BatchItem *item, const void *user, FILE *report,
                          GabbroError *error) {
   const Flags *flags = user;
@@ -82,7 +89,7 @@ static bool compile_item(const BatchItem *item, const void *user, FILE *report,
   char path[PATH_MAX + 64]; // mkdir() took the folder's name, so these are long enough.
   char manifest_path[sizeof path];
   snprintf(path, sizeof path, "%s/%s.%s", flags->output, item->name,
-           formats[flags->emit].extension);
+           extension_of(flags->emit, item->problem->options.arch));
   snprintf(manifest_path, sizeof manifest_path, "%s/%s.json", flags->output, item->name);
   return compile_to_files(item->problem, flags->emit, path, manifest_path, report, error);
 }

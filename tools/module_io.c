@@ -106,8 +106,8 @@ bool module_read(MlirContext context, const char *path, MlirModule *out_module,
 
 static bool sets_anything(const GabbroOptions *options) {
   return options->arch || options->config || options->compute_units || options->chiplets ||
-         options->code_object_version || options->mfma || options->wmma || options->dot ||
-         options->direct_to_lds;
+         options->code_object_version || options->mfma || options->wmma || options->workspace ||
+         options->atomics || options->dot || options->direct_to_lds;
 }
 
 bool module_override_options(MlirModule module, const GabbroOptions *options, GabbroError *error) {

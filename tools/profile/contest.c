@@ -24,17 +24,15 @@ static bool list_entrants(const Session *session, GabbroError *error) {
   if (!gabbro_list_configs(session->problem->problem, &session->problem->options,
                            (int)max64(session->flags->limit, 1), &contest->configs, error))
     return false;
-  size_t lines = 0;
+  int lines = 0;
   for (const char *c = contest->configs; *c; c++)
     lines += *c == '\n';
   if (!(contest->entrants = calloc(lines + 1, sizeof *contest->entrants)))
     return fail(error, "out of memory");
-  char *rest = NULL;
-  for (char *line = strtok_r(contest->configs, "\n", &rest); line;
-       line = strtok_r(NULL, "\n", &rest)) {
-    contest->entrants[contest->count] = (Entrant){line, contest->count + 1};
-    contest->count++;
-  }
+  contest->count = lines;
+  char *rest = contest->configs;
+  for (int i = 0; i < contest->count; i++)
+    contest->entrants[i] = (Entrant){strsep(&rest, "\n"), i + 1};
   return true;
 }
 

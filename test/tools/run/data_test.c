@@ -25,6 +25,21 @@ static void floats_are_fractions_of_both_signs_and_never_zero(void **state) {
   }
 }
 
+static void data_for_timing_has_unit_variance_and_uses_the_last_bit(void **state) {
+  (void)state;
+  for (GabbroType type = GABBRO_TYPE_F32; type <= GABBRO_TYPE_BF16; type++) {
+    data_generate(&(DataOptions){1, .lifelike = true}, 0, type, COUNT, first);
+    double squares = 0;
+    int odd = 0;
+    for (int i = 0; i < COUNT; i++) {
+      squares += pow(number_load(type, first, i), 2);
+      odd += first[i * number_bytes(type)] & 1;
+    }
+    assert_in_range(squares, 0.9 * COUNT, 1.1 * COUNT);
+    assert_in_range(odd, 0.45 * COUNT, 0.55 * COUNT);
+  }
+}
+
 static void i8_takes_every_value(void **state) {
   (void)state;
   data_generate(&(DataOptions){1, 100}, 0, GABBRO_TYPE_I8, COUNT, first);
@@ -55,6 +70,7 @@ static void data_depends_on_the_seed_and_the_stream_alone(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(floats_are_fractions_of_both_signs_and_never_zero),
+      cmocka_unit_test(data_for_timing_has_unit_variance_and_uses_the_last_bit),
       cmocka_unit_test(i8_takes_every_value),
       cmocka_unit_test(data_depends_on_the_seed_and_the_stream_alone),
   };

@@ -2,8 +2,6 @@
 #include "base/numbers.h"
 #include "base/plan.h"
 #include "base/util.h"
-#include "lib/ir/context.h"
-#include "passes/problem.h"
 #include "test/unit.h"
 #include "tools/run/verify.h"
 
@@ -21,6 +19,9 @@ typedef enum {
   SUMS_IN_F16,
   DROPS_LAST_INPUT_BIT,
   READS_INPUTS_AS_TF32,
+  ROUNDS_INPUTS_TO_TF32,
+  READS_INPUTS_AS_BF16,
+  ALIGNS_PRODUCTS, // As a tensor core does.
   // These touch the element `victim` only.
   SKIPS,
   REPLACES,
@@ -35,6 +36,8 @@ typedef struct {
   int64_t victim;
   double replacement;
   const double *a, *b; // In place of test data.
+  bool tf32;
+  bool adds; // To an output that is prefilled with zeros.
   int64_t value_limit;
   const Sample *sample; // Only its elements are computed, and the victim.
 
@@ -52,10 +55,36 @@ static double input(const Case *test, int argument, int64_t offset) {
   double x = number_load(test->type, test->buffers.values[argument].pointer, offset);
   if (test->fault == DROPS_LAST_INPUT_BIT)
     return cut_to_bits(x, number_precision(test->type) - 1);
+  if (test->fault == READS_INPUTS_AS_BF16)
+    return cut_to_bits(x, 8);
+  if (test->fault == ROUNDS_INPUTS_TO_TF32)
+    return cut_to_bits(x + copysign(ldexp(1, ilogb(x) - 11), x), 11);
   return test->fault == READS_INPUTS_AS_TF32 ? cut_to_bits(x, 11) : x;
 }
 
+// Sixteen products and the sum so far are cut to 24 bits below the largest exponent among them.
+static double aligned_element(const Case *test, int64_t offset) {
+  double sum = 0;
+  for (int64_t first = 0; first < test->k; first += 16) {
+    double terms[17] = {sum};
+    int largest = sum == 0 ? -200 : ilogb(sum);
+    for (int64_t k = first; k < min64(first + 16, test->k); k++) {
+      double a = input(test, A, offset / test->n * test->k + k);
+      double b = input(test, B, k * test->n + offset % test->n);
+      terms[1 + k - first] = a * b;
+      largest = max_int(largest, ilogb(a) + ilogb(b));
+    }
+    sum = 0;
+    for (int i = 0; i < COUNT_OF(terms); i++)
+      sum += ldexp(trunc(ldexp(terms[i], 24 - largest)), largest - 24);
+    sum = cut_to_bits(sum, 24);
+  }
+  return sum;
+}
+
 static double element(const Case *test, int64_t offset) {
+  if (test->fault == ALIGNS_PRODUCTS)
+    return aligned_element(test, offset);
   GabbroType sum_type = gabbro_type_is_float(test->type) ? GABBRO_TYPE_F32 : GABBRO_TYPE_I32;
   double sum = 0;
   for (int64_t step = test->fault == DROPS_A_TERM; step < test->k; step++) {
@@ -73,6 +102,8 @@ static bool launch(void *user, GabbroError *error) {
   (void)error;
   Case *test = user;
   char *c = test->buffers.values[C].pointer;
+  if (test->adds)
+    memset(c, 0, test->buffers.items[C].bytes);
   for (int64_t i = 0; i < test->m * test->n; i++)
     if ((test->fault != SKIPS || i != test->victim) &&
         (!test->sample || offset_list_has(&test->sample->elements[C], i)))
@@ -88,17 +119,12 @@ static bool launch(void *user, GabbroError *error) {
 }
 
 static Reference *reference_of(const Case *test) {
-  GabbroGemm gemm = {sizeof gemm,  test->type,   .c_type = test->c_type,
-                     .m = test->m, .n = test->n, .k = test->k};
+  GabbroGemm gemm = {sizeof gemm,  test->type,   .c_type = test->c_type, .m = test->m,
+                     .n = test->n, .k = test->k, .tf32 = test->tf32};
   GabbroProblem *problem = NULL;
-  MlirContext context = ir_context_create();
-  MlirModule module;
   Reference *reference = NULL;
   assert_ok(gabbro_problem_create_gemm(&gemm, &problem, &error));
-  assert_ok(problem_build(problem, NULL, context, &module, &error));
-  assert_ok(reference_create(mlirModuleGetOperation(module), &reference, &error));
-  mlirModuleDestroy(module);
-  mlirContextDestroy(context);
+  assert_ok(verify_create_reference(problem, NULL, &reference, &error));
   gabbro_problem_destroy(problem);
   return reference;
 }
@@ -115,11 +141,14 @@ static int expect(Case test, const char *start, const char *text) {
   GabbroPlan *plan = NULL;
   GabbroDevice *device = NULL;
   assert_ok(plan_create("gfx942", "", &plan, &error));
-  for (int i = A; i <= C; i++)
-    assert_ok(plan_add_argument(plan, reference_argument(reference, i), &error));
+  for (int i = A; i <= C; i++) {
+    GabbroArgument argument = *reference_argument(reference, i);
+    argument.has_prefill = i == C && test.adds;
+    assert_ok(plan_add_argument(plan, &argument, &error));
+  }
   assert_ok(gabbro_device_open("emu", &device, &error));
   assert_ok(buffers_allocate(device, plan, NULL, &test.buffers, &error));
-  buffers_generate(&test.buffers, &(DataOptions){1, reference_longest_sum(reference, NULL)});
+  verify_generate_data(reference, &test.buffers, 1, 0);
   set_input(&test.buffers.items[A], test.a);
   set_input(&test.buffers.items[B], test.b);
 
@@ -164,6 +193,33 @@ static void small_faults_show_in_sums_of_any_length(void **state) {
              "wrong");
       if (!is_f32)
         expect(long_sums(floats[t], k, TRUNCATES_RESULT), "FAIL", "wrong");
+    }
+  }
+}
+
+static void a_tensor_core_passes(void **state) {
+  (void)state;
+  for (int64_t k = 1; k <= 32768; k *= 8) {
+    for (GabbroType type = GABBRO_TYPE_F16; type <= GABBRO_TYPE_BF16; type++) {
+      Case test = {type, GABBRO_TYPE_F32, 16, 16, k, ALIGNS_PRODUCTS};
+      expect(test, "PASS", "256 elements of c checked");
+    }
+  }
+}
+
+static void tf32_allows_its_own_roundings_and_no_more(void **state) {
+  (void)state;
+  static const Fault right[] = {RIGHT, READS_INPUTS_AS_TF32, ROUNDS_INPUTS_TO_TF32};
+  static const Fault wrong[] = {DROPS_A_TERM, READS_INPUTS_AS_BF16};
+  for (int64_t k = 1; k <= 32768; k *= 8) {
+    Case test = {GABBRO_TYPE_F32, .m = 5, .n = 7, .k = k, .tf32 = true};
+    for (int i = 0; i < COUNT_OF(right); i++) {
+      test.fault = right[i];
+      expect(test, "PASS", k > 64 ? "all equal" : "35 elements");
+    }
+    for (int i = 0; i < COUNT_OF(wrong); i++) {
+      test.fault = wrong[i];
+      expect(test, "FAIL", "wrong");
     }
   }
 }
@@ -263,6 +319,23 @@ static void a_sample_is_right_and_nothing_else_is_written(void **state) {
   expect(test, "FAIL", "c[0, 29, 39] was written, but lies outside the sampled tiles");
 }
 
+static void a_prefill_may_stay_outside_a_sample_and_nowhere_else(void **state) {
+  (void)state;
+  uint8_t is_listed[1200 / 8] = {3};
+  Sample sample = {1, 9, .elements[C] = {(int64_t[]){0, 1}, 2, is_listed}};
+  Case test = {GABBRO_TYPE_F32, .m = 30, .n = 40, .k = 9, .adds = true, .sample = &sample};
+  expect(test, "PASS", "2 elements of c checked");
+  test.fault = SKIPS;
+  expect(test, "FAIL", "c[0, 0, 0] = 0, expected");
+  test.fault = IS_ONE_STEP_OFF;
+  test.victim = 17 * 40 + 23;
+  expect(test, "FAIL", "c[0, 17, 23] was written, but lies outside the sampled tiles");
+  test.fault = SKIPS;
+  test.sample = NULL;
+  test.value_limit = 4;
+  expect(test, "FAIL", "c[0, 17, 23] = 0, expected");
+}
+
 static void a_changed_input_fails(void **state) {
   (void)state;
   Case test = long_sums(GABBRO_TYPE_F16, 3, OVERWRITES_INPUT);
@@ -274,6 +347,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(right_kernels_pass_in_any_order),
       cmocka_unit_test(small_faults_show_in_sums_of_any_length),
+      cmocka_unit_test(a_tensor_core_passes),
+      cmocka_unit_test(tf32_allows_its_own_roundings_and_no_more),
       cmocka_unit_test(one_step_in_one_element_is_named),
       cmocka_unit_test(a_tie_must_go_to_even),
       cmocka_unit_test(nan_and_infinity_fail),
@@ -282,6 +357,7 @@ int main(void) {
       cmocka_unit_test(minus_one_is_told_from_the_fill),
       cmocka_unit_test(a_large_result_is_checked_in_part_but_must_be_written_whole),
       cmocka_unit_test(a_sample_is_right_and_nothing_else_is_written),
+      cmocka_unit_test(a_prefill_may_stay_outside_a_sample_and_nowhere_else),
       cmocka_unit_test(a_changed_input_fails),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,1 @@
+gabbro_unit_test(checker_test SOURCES checker_test.c LIBRARIES gabbro_checker)
