@@ -49,8 +49,10 @@ Fit judge_bulk(const Trial *t, Resources *r, GabbroError *error) {
   if (!check_waves(t, error))
     return FIT_NOTHING;
   int slot_bytes = (config->tile[0] + config->tile[1]) * BULK_LINE_BYTES;
-  if (!fit_lds(t, slot_bytes * config->buffers + t->waves * BULK_STORE_BYTES + BULK_BARRIER_BYTES,
-               r, error))
+  int stored_bytes = config->split > 1 ? 4 : t->shape->store_element_bytes;
+  int staging = t->waves * BULK_STORE_SLOTS * BULK_STORE_ROWS *
+                bulk_store_line(config->tile[t->shape->store_axis] * stored_bytes);
+  if (!fit_lds(t, slot_bytes * config->buffers + staging + BULK_BARRIER_BYTES, r, error))
     return FIT_SHAPE;
   if (!check_operand(t, AXIS_M, error) || !check_operand(t, AXIS_N, error))
     return FIT_LDS;
@@ -72,6 +74,8 @@ Fit judge_bulk(const Trial *t, Resources *r, GabbroError *error) {
   r->work.load_cycles =
       fetched_lines * BULK_LINE_BYTES / t->family->load_bytes_per_cycle / t->waves;
   r->resident = 1;
+  r->leaves_room =
+      t->waves == GROUP_WAVES && r->lds_bytes <= t->family->lds_bytes_per_core / 2 - 1024;
   r->load_steps = config->buffers - 1.5;
   r->fills_early = true;
   bool lines_align =

@@ -12,10 +12,15 @@ enum {
   // A wave stores its rows of the output a line at a time, through two buffers in turn.
   BULK_STORE_ROWS = 16,
   BULK_STORE_SLOTS = 2,
-  BULK_STORE_BYTES = BULK_STORE_ROWS * BULK_LINE_BYTES * BULK_STORE_SLOTS,
+
   // Of a lane, once the producers have given theirs up.
   PRODUCER_REGISTERS = 40,
   CONSUMER_REGISTERS = 232,
 };
+
+// The line that a tile with rows of that many bytes is stored in.
+static inline int bulk_store_line(int row_bytes) {
+  return row_bytes % BULK_LINE_BYTES == 0 ? BULK_LINE_BYTES : row_bytes & -row_bytes;
+}
 
 #endif

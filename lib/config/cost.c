@@ -11,7 +11,11 @@
 static const double interference = 0.04;
 // The share of a workgroup's stalls that its neighbours fail to hide.
 static const double unhidden = 0.25;
-static const double barrier_cycles = 24, dispatch_cycles = 300;
+static const double barrier_cycles = 24, dispatch_cycles = 300, cluster_cycles = 700;
+static const double lone_issue_cycles = 4;       // Between the instructions of one wave.
+static const double instructions_for_a_load = 4; // Where its address is not a step from the last.
+// Operand layouts ask for half a cache line at a time, which costs this much of memory's bandwidth.
+static const double unstaged_traffic = 1.12;
 static const double loaded_latency = 1.5; // A load's latency on a busy chip, against an idle one.
 
 // The energy of a busy cycle, against the matrix unit's. A 32x32 instruction moves more sums for
@@ -95,12 +99,14 @@ static double compute_cycles(const Grid *grid, int workgroups) {
   const Family *family = grid->target->family;
   const Step *step = &grid->step;
   double waves = (double)ceil_div((int64_t)grid->waves * workgroups, family->simds_per_core);
-  if (!family->overlaps_matrix || !atom_is_matrix(grid->resources->atom))
-    return waves * (step->matrix + step->issue);
-  if (grid->resources->atom->form == FORM_GROUP)
+  const Resources *resources = grid->resources;
+  if (resources->atom->form == FORM_GROUP)
     return waves * step->matrix;
-  double issue = step->issue + grid->resources->work.matrix_instructions * family->vector_cycles;
-  return waves * fmax(step->matrix, issue);
+  double instructions = step->issue / family->vector_cycles + resources->work.matrix_instructions;
+  double busy = family->overlaps_matrix && atom_is_matrix(resources->atom)
+                    ? fmax(step->matrix, instructions * family->vector_cycles)
+                    : step->matrix + step->issue;
+  return fmax(waves * busy, instructions * lone_issue_cycles);
 }
 
 // The cycles of a step in which a workgroup has no matrix instruction to issue.
@@ -137,7 +143,8 @@ static double stall_cycles(const Grid *grid) {
 
 static double l2_bytes_per_cycle(const Target *target) { return target->chip->l2_bytes_per_cycle; }
 
-static double epilogue_cycles(const Grid *grid, int resident) {
+// If `drains`, the stores must also reach memory, with no other work to hide behind.
+static double epilogue_cycles(const Grid *grid, int resident, bool drains) {
   const Config *config = grid->config;
   const Family *family = grid->target->family;
   double bytes = config->split > 1 ? 4 : grid->shape->output_bytes;
@@ -146,13 +153,17 @@ static double epilogue_cycles(const Grid *grid, int resident) {
   double narrowness =
       (double)VECTOR_BYTES / (config->merge == MERGE_ATOMIC ? 4 : grid->resources->store_bytes);
   return fmax(resident * bytes * narrowness / family->load_bytes_per_cycle,
-              (double)in_flight(grid, resident) * bytes / memory_bytes_per_cycle(grid->target)) +
+              drains * (double)in_flight(grid, resident) * bytes /
+                  memory_bytes_per_cycle(grid->target)) +
          (config->kwaves - 1) * family->lds_latency_cycles;
 }
 
 // The first step's loads overlap nothing.
 static double prologue_cycles(const Grid *grid, int resident) {
-  return dispatch_cycles + grid->target->family->load_latency_cycles + resident * grid->step.loads;
+  double issue = lone_issue_cycles * instructions_for_a_load * grid->resources->work.loads *
+                 grid->config->buffers;
+  return dispatch_cycles + issue + grid->target->family->load_latency_cycles +
+         resident * grid->step.loads + (config_cluster_size(grid->config) - 1) * cluster_cycles;
 }
 
 static double round_cycles(const Grid *grid, int resident) {
@@ -165,6 +176,7 @@ static double round_cycles(const Grid *grid, int resident) {
                   (double)min64(chiplets, count) * (double)grid->shape->extents[AXIS_K] /
                   (double)(grid->steps * grid->config->split) /
                   memory_bytes_per_cycle(grid->target);
+  memory *= grid->config->copy == COPY_NONE ? unstaged_traffic : 1;
   double compute = compute_cycles(grid, resident),
          lds = resident * (step->lds_reads + step->lds_writes);
   double loads = step->loads * fmax(resident, (double)count * family->load_bytes_per_cycle /
@@ -177,7 +189,8 @@ static double round_cycles(const Grid *grid, int resident) {
   // The last step's loads have nothing to fetch.
   double others =
       fmax(last, loaded_latency * family->load_latency_cycles / grid->resources->load_steps);
-  return (double)(grid->steps - 1) * others + last + epilogue_cycles(grid, resident);
+  return (double)(grid->steps - 1) * others + last +
+         epilogue_cycles(grid, resident, !grid->config->schedule->has_roles);
 }
 
 // A second launch: it adds up the workspace, or it clears the output first.
@@ -219,7 +232,7 @@ double gemm_cycles(const GemmShape *shape, const Target *target, const Config *c
                   (rest ? round_cycles(&grid, rest) : 0);
   // A producer fetches the next tile while the last is being stored.
   cycles += config->schedule->has_roles
-                ? prologue_cycles(&grid, 1)
+                ? prologue_cycles(&grid, 1) + epilogue_cycles(&grid, 1, true) / 2
                 : (double)rounds * prologue_cycles(&grid, resources->resident) +
                       (rest ? prologue_cycles(&grid, rest) : 0);
   return cycles / relative_clock(&grid, cycles) + merge_cycles(&grid);

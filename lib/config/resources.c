@@ -6,7 +6,7 @@ enum { MAX_THREADS = 1024, MAX_SPLIT = 64 };
 
 bool gemm_shifts_edge(const GemmShape *shape, const Config *config, int axis) {
   return !(axis == AXIS_M && shape->dynamic_m) && shape->extents[axis] > config->tile[axis] &&
-         config->copy != COPY_BULK && config->merge != MERGE_ATOMIC;
+         config->merge != MERGE_ATOMIC;
 }
 
 int64_t gemm_steps(const GemmShape *shape, const Config *config) {

@@ -49,6 +49,7 @@ typedef struct {
   double load_steps; // From issuing a global load to needing it.
   bool fills_early;  // LDS is refilled during other work, not just before it is read.
   int runs[2];       // The most elements that a load of each operand can take in the main loop.
+  bool leaves_room;  // For a workgroup of the next kernel to start on the same core.
   int store_bytes;   // That a lane stores at once.
   StepWork work;
 } Resources;
@@ -56,7 +57,7 @@ typedef struct {
 // How far a configuration got. The one that gets furthest explains best why none is valid.
 typedef enum { FIT_NOTHING, FIT_SHAPE, FIT_LDS, FIT_COPIES, FIT_SCHEDULE, FIT_ALL } Fit;
 
-// Judges one workgroup, so every field of `config` must be set but those of the grid.
+// Judges one workgroup, so every field of `config` must be set but the group.
 Fit gemm_resources(const GemmShape *shape, const Target *target, const MmaAtom *atom,
                    const Config *config, Resources *out_resources, GabbroError *error);
 

@@ -90,31 +90,34 @@ static Choices splits_for(const Search *s, const Resources *resources) {
   return splits;
 }
 
+static Fit judge(Search *s, Resources *out_resources) {
+  Fit fit = gemm_resources(s->shape, s->target, s->atom, &s->config, out_resources, NULL);
+  GabbroError *reason = fit == FIT_ALL ? NULL : reason_for(s, fit);
+  if (reason)
+    gemm_resources(s->shape, s->target, s->atom, &s->config, out_resources, reason);
+  return fit;
+}
+
 static Fit try_workgroup(Search *s) {
   Config *config = &s->config;
+  const Config *given = s->given;
+  config->split = given->split ? given->split : 1;
+  config->merge = given->merge ? given->merge : MERGE_WORKSPACE;
+  Resources resources;
+  Fit fit = judge(s, &resources);
+  if (fit != FIT_ALL)
+    return fit;
+  Choices splits = unless_given(given->split, splits_for(s, &resources));
   bool atomic = s->target->allows_atomics && s->shape->plain_sum;
-  Choices merges =
-      unless_given((int)s->given->merge,
-                   atomic ? CHOICES(MERGE_WORKSPACE, MERGE_ATOMIC) : CHOICES(MERGE_WORKSPACE));
-  Fit best = FIT_NOTHING;
-  for (int i = 0; i < merges.count; i++) {
-    config->merge = (MergeKind)merges.values[i];
-    Resources resources;
-    Fit fit = gemm_resources(s->shape, s->target, s->atom, config, &resources, NULL);
-    best = fit > best ? fit : best;
-    if (fit != FIT_ALL) {
-      GabbroError *reason = reason_for(s, fit);
-      if (reason)
-        gemm_resources(s->shape, s->target, s->atom, config, &resources, reason);
-      continue;
-    }
-    Choices splits = unless_given(s->given->split, splits_for(s, &resources));
-    for (int j = 0; j < splits.count; j++) {
-      config->split = splits.values[j];
+  Choices merges = unless_given((int)given->merge, atomic ? CHOICES(MERGE_WORKSPACE, MERGE_ATOMIC)
+                                                          : CHOICES(MERGE_WORKSPACE));
+  for (int i = 0; i < splits.count * merges.count; i++) {
+    config->split = splits.values[i / merges.count];
+    config->merge = (MergeKind)merges.values[i % merges.count];
+    if (i == 0 || judge(s, &resources) == FIT_ALL)
       try_grid(s, &resources);
-    }
   }
-  return best;
+  return fit;
 }
 
 // Sets the fields that a kind of copy has one use for, unless they were given.
@@ -200,11 +203,19 @@ static void try_bulk(Search *s) {
         continue;
       if (shared >= 0)
         config->cluster[shared] = 2;
-      // As many buffers as fit.
-      for (int j = 0; j < buffers.count; j++) {
+      // As many buffers as fit, and as many as leave room for the next kernel to start beside this.
+      int room = s->target->family->lds_bytes_per_core;
+      for (int j = 0; j < buffers.count && room > 0; j++) {
+        Resources resources;
         config->buffers = buffers.values[j];
-        if (try_workgroup(s) != FIT_SHAPE)
-          break;
+        config->split = s->given->split ? s->given->split : 1;
+        config->merge = MERGE_WORKSPACE;
+        if (judge(s, &resources) == FIT_ALL && resources.lds_bytes <= room) {
+          try_workgroup(s);
+          room = resources.leaves_room || config->waves[rows] > GROUP_WAVES
+                     ? 0
+                     : s->target->family->lds_bytes_per_core / 2 - 1024;
+        }
       }
     }
   }

@@ -42,7 +42,7 @@ Fit judge_unstaged(const Trial *t, Resources *r, GabbroError *error) {
   int64_t sums_bytes = 4LL * config->tile[0] * config->tile[1] * config->kwaves;
   if (!fit_lds(t, config->kwaves > 1 ? sums_bytes : 0, r, error))
     return FIT_SHAPE;
-  r->load_steps = 1;
+  r->load_steps = 0.5; // A compiler may gather the reloads at the end of the step.
   r->fills_early = true;
   int others = FIXED_REGISTERS + count_loads(t, AXIS_M, r);
   others += count_loads(t, AXIS_N, r);

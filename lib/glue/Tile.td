@@ -90,8 +90,8 @@ def BulkStoreOp : TileOp<"bulk_store"> {
 def CopyOp : TileOp<"copy"> {
   let summary = "Starts to copy a tile through a view into a slot of an LDS buffer";
   let description = [{
-    Each lane copies its part of `layout`. In a producer it is a bulk copy instead, which each of the
-    `bulk` workgroups of a cluster fetches a share of.
+    Each lane copies its part of `layout`. In a producer it is a bulk copy of the first `lines` lines
+    instead, which each of the `bulk` workgroups of a cluster fetches a share of.
   }];
   let arguments = !con((ins Arg<AnyMemRef, "", [MemWrite]>:$lds, I32:$slot,
                             Arg<AnyMemRef, "", [MemRead]>:$buffer), ViewArguments);

@@ -42,7 +42,7 @@
   .registers_per_simd = 512, .register_granule = 8, .max_waves_per_simd = 16,                      \
   .wave_registers = 255, .lds_reads = CONSECUTIVE_PHASES, .lds_writes = CONSECUTIVE_PHASES,        \
   .groups_copies = true, .overlaps_matrix = true, .vector_cycles = 1, .lds_ports = 1,              \
-  .load_bytes_per_cycle = 64, .load_latency_cycles = 800, .lds_latency_cycles = 30
+  .load_bytes_per_cycle = 64, .load_latency_cycles = 1200, .lds_latency_cycles = 30
 
 static const Family cdna2 = {CDNA, .features = CDNA_FEATURES | FEATURE_MFMA_I8,
                              .lds_bytes_per_core = 64 << 10, .lds_bytes_per_workgroup = 64 << 10,
@@ -75,7 +75,7 @@ static const Family hopper = {NVIDIA,
                               .features = FEATURE_MMA | FEATURE_DIRECT_TO_LDS | FEATURE_WGMMA |
                                           FEATURE_BULK_COPY | FEATURE_EARLY_START,
                               .lds_bytes_per_core = 227 << 10, .lds_bytes_per_workgroup = 227 << 10,
-                              .launch_cycles = 2000};
+                              .launch_cycles = 1500};
 
 // The sustained clocks follow from published GEMM results. Those of 80% are guesses.
 static const Chip chips[] = {
@@ -85,7 +85,7 @@ static const Chip chips[] = {
     {"gfx1100", &rdna3, 96, 1, 2500, 960, 3072, 90},   // RX 7900 XTX
     {"gfx1201", &rdna4, 64, 1, 2970, 640, 2048, 80},   // RX 9070 XT
     {"sm_80", &ampere, 108, 1, 1410, 2039, 5120, 80},  // A100
-    {"sm_90a", &hopper, 132, 1, 1980, 3350, 4800, 75}, // H100
+    {"sm_90a", &hopper, 132, 1, 1980, 4800, 8192, 80}, // H200
 };
 
 const LdsPhase *lds_phase(const Family *family, bool write, int bytes) {

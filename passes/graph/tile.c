@@ -54,7 +54,8 @@ static Place place_tile(Builder *b, const Program *p, const Config *config, Mlir
     if (config->cluster[axis] > 1)
       start = ir_add(b, ir_scale(b, start, config->cluster[axis]), rank);
     start = ir_scale(b, start, config->tile[axis]);
-    if (gemm_shifts_edge(shape, config, axis) && shape->extents[axis] % config->tile[axis] != 0)
+    int64_t side = (int64_t)config->tile[axis] * config->cluster[axis];
+    if (gemm_shifts_edge(shape, config, axis) && shape->extents[axis] % side != 0)
       start = ir_min(b, start, ir_i32(b, shape->extents[axis] - config->tile[axis]));
     place.starts[axis] = start;
   }
@@ -94,7 +95,7 @@ static void emit_products(Builder *b, const Program *p, const Window *parts, con
 }
 
 // K is padded in front, so that the ragged step is the first. Prefetching moves that step out of
-// the loop, which then needs no mask. Bulk copies mask for nothing, and fetch no further than they
+// the loop, which then needs no mask. Bulk copies need no masks, and fetch no further than they
 // must.
 static MlirOperation emit_main_loop(Builder *b, const Program *p, const Window *parts) {
   const Config *config = p->config;
@@ -192,6 +193,9 @@ static void emit_gemm(Builder *outside, const Program *p) {
   Builder b = emit_launch(outside, p, config, 1, clusters * size, config_wave_count(config));
   MlirOperation launch = mlirBlockGetParentOperation(b.block);
   ir_set_attr(launch, "registers", ir_i64_attr(b.context, p->resources.registers));
+  int64_t per_core = ceil_div(launch_max_grid(launch) * p->target->family->units_per_core,
+                              p->target->compute_units);
+  ir_set_attr(launch, "resident", ir_i64_attr(b.context, min64(per_core, p->resources.resident)));
   if (size > 1)
     ir_set_attr(launch, "cluster", ir_i64_attr(b.context, size));
   if (clusters > 0)

@@ -14,7 +14,7 @@
 
 #include <mlir-c/Dialect/LLVM.h>
 
-enum { BARRIER_BYTES = 8, TENSOR_MAP_BYTES = 128, TENSOR_MAP_ALIGNMENT = 64 };
+enum { BARRIER_BYTES = 8, TENSOR_MAP_BYTES = 128, TENSOR_MAP_ALIGNMENT = 64, SPARE_REGISTERS = 16 };
 static const MlirValue always = {NULL};
 
 static int attr_of(MlirOperation op, const char *name) {
@@ -75,8 +75,9 @@ void lower_ring_op(Lowering *l, MlirOperation op) {
         "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;", attr_of(roles, "bytes"));
 }
 
+// It orders nothing but the barriers' set-up, so it need not wait for stores.
 static void cluster_barrier(Builder *b) {
-  ptx(b, always, NO_VALUES, "barrier.cluster.arrive; barrier.cluster.wait;");
+  ptx(b, always, NO_VALUES, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;");
 }
 
 static void initialize_ring(Lowering *l, MlirOperation roles, int consumers) {
@@ -99,8 +100,11 @@ static void initialize_ring(Lowering *l, MlirOperation roles, int consumers) {
 bool lower_roles(Lowering *l, MlirOperation op) {
   if (!target_has(l->target, FEATURE_BULK_COPY))
     return ir_fail(op, "%s has no bulk copies for a producer to make", l->target->chip->name);
-  int consumers = attr_of(mlirOperationGetParentOperation(op), "waves");
-  bool trades = consumers > GROUP_WAVES;
+  MlirOperation launch = mlirOperationGetParentOperation(op);
+  int consumers = attr_of(launch, "waves");
+  int even_share = l->target->family->registers_per_simd / (consumers / GROUP_WAVES + 1);
+  bool trades =
+      consumers > GROUP_WAVES && attr_of(launch, "registers") + SPARE_REGISTERS > even_share;
   initialize_ring(l, op, consumers);
   ptx_start_early(&l->b);
   Builder outside = l->b;
@@ -210,7 +214,7 @@ bool lower_bulk_copy(Lowering *l, MlirOperation op) {
   Builder *b = &l->b;
   Swizzle swizzle = swizzle_of(ir_operand(op, 0));
   int along = swizzle_contiguous_dimension(&swizzle), bytes = ir_element_bytes(ir_operand(op, 0));
-  int sharers = max_int(1, attr_of(op, "bulk")), lines = swizzle.shape[1 - along] / sharers;
+  int sharers = max_int(1, attr_of(op, "bulk")), lines = attr_of(op, "lines") / sharers;
   Described described;
   if (!describe(l, op, along, BULK_LINE_BYTES, lines, &described))
     return false;

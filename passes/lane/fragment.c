@@ -117,8 +117,13 @@ MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *gr
   for (int i = 0; i < count; i++)
     elements[i] = fragment->elements[grouping_register(grouping, vector, i)];
   if (is_run(elements, count, fragment->bytes) &&
-      size_of(mlirValueGetType(elements[0].piece)) == bytes)
+      size_of(mlirValueGetType(elements[0].piece)) == bytes && size_of(type) == bytes)
     return bitcast(b, elements[0].piece, type);
+  if (size_of(type) > bytes) {
+    bool in_place = is_run(elements, count, fragment->bytes) && elements[0].byte % WORD == 0;
+    return word_around(b, in_place ? elements[0]
+                                   : (Element){gather_word(l, fragment, elements, count), 0});
+  }
   if (count == 1)
     return extract(b, elements[0].piece, type, elements[0].byte / bytes);
 

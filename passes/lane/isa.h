@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   int threads;
   int registers; // What a lane is expected to need.
-  bool has_roles;
+  int resident;  // Workgroups that are expected to share a core; 0 if unknown.
 } KernelTraits;
 
 typedef struct {
@@ -37,7 +37,8 @@ typedef struct {
   // `copies` is negative to wait for none.
   void (*wait)(Builder *b, const Target *target, bool lds, int copies);
 
-  MlirValue (*load)(Builder *b, PointerAddress address, MlirType type); // 0 where not valid.
+  // 0 where not valid. A narrow value may come in the low bits of an i32.
+  MlirValue (*load)(Builder *b, PointerAddress address, MlirType type);
   void (*store)(Builder *b, PointerAddress address, MlirValue value, bool atomic_add);
   // Reads a value of `type`, or writes `value` and returns null.
   MlirValue (*lds_atom)(Builder *b, const LdsAtom *atom, MlirValue pointer, MlirType type,

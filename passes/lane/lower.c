@@ -92,7 +92,7 @@ static bool lower_launch(Kernel *kernel, Builder *module, MlirOperation launch, 
                                      ir_first(ir_body(launch), "tile.copy").ptr};
   int waves = (int)ir_as_int(ir_attr(launch, "waves"), 0) + (roles.ptr ? GROUP_WAVES : 0);
   KernelTraits traits = {waves * family->wave_size, (int)ir_as_int(ir_attr(launch, "registers"), 0),
-                         roles.ptr};
+                         (int)ir_as_int(ir_attr(launch, "resident"), 0)};
   begin_function(&l, module, ir_body(kernel->function), name);
   l.isa->mark_kernel(l.function, target, &traits);
   value_map_replace(&l.scalars, mlirBlockGetArgument(ir_body(launch), 0), l.isa->workgroup(&l.b));

@@ -61,7 +61,8 @@ const Fragment *fragment_of(const Lowering *l, MlirValue tile);
 // The type that moves `bytes` as they are: i8, i16, i32 or a vector of i32.
 MlirType carrier_type(MlirContext context, int bytes);
 
-// One vector of a fragment, as a value of any type of its size; and the reverse.
+// One vector of a fragment, as a value of any type of its size, or in the low bits of an i32; and
+// the reverse.
 MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *grouping, int vector,
                        MlirType type);
 void fragment_set(Fragment *fragment, const Grouping *grouping, int vector, MlirValue value);

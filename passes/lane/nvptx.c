@@ -162,12 +162,15 @@ void ptx_start_early(Builder *b) {
 static void mark_kernel(MlirOperation function, const Target *target, const KernelTraits *traits) {
   (void)target;
   MlirContext context = mlirOperationGetContext(function);
-  char threads[16];
+  // ptxas keeps loads in flight only if it knows how many registers it may use. It is promised
+  // fewer neighbours than expected, in case it needs more.
+  char threads[16], resident[16];
   snprintf(threads, sizeof threads, "%d", traits->threads);
+  snprintf(resident, sizeof resident, "%d", max_int(1, traits->resident * 3 / 4));
   ir_set_attr(function, "CConv", mlirLLVMCConvAttrGet(context, MlirLLVMCConvPTX_Kernel));
-  // Waves can trade registers only in a kernel that is sure to have a core to itself.
-  const char *const attrs[][2] = {{"nvvm.maxntid", threads}, {"nvvm.minctasm", "1"}};
-  set_function_attrs(function, attrs, traits->has_roles ? 2 : 1);
+  set_function_attrs(
+      function, (const char *const[][2]){{"nvvm.maxntid", threads}, {"nvvm.minctasm", resident}},
+      2);
 }
 
 static MlirValue workgroup(Builder *b) { return ptx_special(b, "ctaid.x"); }
@@ -224,7 +227,7 @@ static Registers registers_for(MlirType type) {
 }
 
 static void say_access(Ptx *p, const char *name, Registers registers) {
-  say(p, "%s%s.b%d ", name,
+  say(p, "%s%s.u%d ", name,
       registers.count == 4   ? ".v4"
       : registers.count == 2 ? ".v2"
                              : "",
@@ -234,6 +237,8 @@ static void say_access(Ptx *p, const char *name, Registers registers) {
 // It is not ld.global.nc, which ptxas may move ahead of the wait for the kernel before.
 static MlirValue load(Builder *b, PointerAddress address, MlirType type) {
   Registers registers = registers_for(type);
+  registers.type =
+      ir_int_type(b->context, 32); // ptxas would pack narrow ones as soon as they come.
   MlirValue values[4];
   Ptx p = {0};
   add_results(&p, registers.type, registers.count);
@@ -246,7 +251,7 @@ static MlirValue load(Builder *b, PointerAddress address, MlirType type) {
     add_initial(&p, values);
   }
   finish(b, &p, true, values);
-  return ir_cast(b, "arith.trunci", emit_vector(b, values, registers.count), type);
+  return emit_vector(b, values, registers.count);
 }
 
 static void store(Builder *b, PointerAddress address, MlirValue value, bool atomic_add) {

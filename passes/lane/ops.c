@@ -86,7 +86,7 @@ static Carriage carriage_of(Lowering *l, MlirValue yielded, int first) {
   carriage.count = layout_register_count(&layout) / length;
   carriage.type = ir_is(op, "tile.mma")
                       ? ir_vector_type(ir_element_type(l->b.context, ir_element(yielded)), length)
-                      : carrier_type(l->b.context, length * ir_element_bytes(yielded));
+                      : carrier_type(l->b.context, max_int(length * ir_element_bytes(yielded), 4));
   return carriage;
 }
 

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "lib/config/bulk.h"
 #include "lib/frontend/graph.h"
+#include "lib/index/analysis.h"
 #include "lib/ir/query.h"
 #include "lib/layout/derive.h"
 #include "lib/view/view.h"
@@ -108,12 +109,16 @@ static void stage_sum_waves(const Kernel *kernel, MlirOperation op) {
   mlirOperationDestroy(op);
 }
 
-static bool can_store_in_bulk(MlirOperation store) {
-  View view = view_of_op(store, NULL);
+static bool can_store_in_bulk(Arena *arena, MlirOperation store) {
+  MlirValue origin[GABBRO_MAX_RANK];
+  View view = view_of_op(store, origin);
   ViewSize extents[GABBRO_MAX_RANK], strides[GABBRO_MAX_RANK];
   int along = view_contiguous_dimension(&view), bytes = ir_element_bytes(view.buffer);
   if (ir_has(store, "atomic") || along < 0 || !view_as_array(&view, extents, strides) ||
-      ir_extent(ir_operand(store, 0), along) * bytes % (2 * BULK_ALIGNMENT) != 0)
+      ir_extent(ir_operand(store, 0), along) * bytes % (2 * BULK_ALIGNMENT) != 0 ||
+      index_multiple(index_of_value(arena, origin[view.rank - 2 + along])) * bytes %
+              BULK_ALIGNMENT !=
+          0)
     return false;
   for (int d = 0; d < view.rank; d++)
     if (d != view.rank - 2 + along &&
@@ -123,18 +128,16 @@ static bool can_store_in_bulk(MlirOperation store) {
 }
 
 static void stage_bulk_store(MlirOperation store) {
-  View view = view_of_op(store, NULL);
+  MlirValue origin[GABBRO_MAX_RANK];
+  View view = view_of_op(store, origin);
   int along = view_contiguous_dimension(&view), bytes = ir_element_bytes(view.buffer), shape[2];
-  int line = (int)ir_extent(ir_operand(store, 0), along) * bytes;
-  line = min_int(line & -line, BULK_LINE_BYTES);
+  int line = bulk_store_line((int)ir_extent(ir_operand(store, 0), along) * bytes);
   shape[along] = line / bytes;
   shape[1 - along] = BULK_STORE_ROWS;
   Swizzle swizzle = swizzle_for_bulk(shape, along, bytes, line);
   MlirValue staging =
       allocate_lds(store, ir_element(view.buffer), BULK_STORE_SLOTS * waves_of(store), &swizzle,
                    BULK_LDS_ALIGNMENT);
-  MlirValue origin[GABBRO_MAX_RANK];
-  view_of_op(store, origin);
   Builder b = builder_before(store);
   view_emit(&b, "tile.bulk_store", VALUES(ir_operand(store, 0), staging), &view, origin, NO_TYPES);
   mlirOperationDestroy(store);
@@ -153,6 +156,6 @@ void stage_epilogue(const Kernel *kernel, MlirBlock block) {
   }
   MlirOperation store = ir_first(block, "tile.store");
   if (store.ptr && kernel->config.copy == COPY_BULK && ir_first(block, "scf.for").ptr &&
-      can_store_in_bulk(store))
+      can_store_in_bulk(kernel->arena, store))
     stage_bulk_store(store);
 }

@@ -2,6 +2,7 @@
 
 #include "lib/ir/query.h"
 #include "lib/ir/value_map.h"
+#include "lib/layout/swizzle.h"
 
 MlirOperation outermost_loop(MlirOperation loop) {
   MlirOperation parent = mlirOperationGetParentOperation(loop);
@@ -37,7 +38,9 @@ static int64_t emit_producer(Builder *b, ValueMap *map, MlirOperation old) {
       value_map_clone(map, &loop.body, op);
     } else if (ir_is(op, "tile.copy")) {
       MlirValue buffer = ir_operand(op, 0);
-      bytes += ir_extent(buffer, 1) * ir_extent(buffer, 2) * ir_element_bytes(buffer);
+      Swizzle swizzle = swizzle_of(buffer);
+      int line = swizzle.shape[swizzle_contiguous_dimension(&swizzle)] * ir_element_bytes(buffer);
+      bytes += ir_as_int(ir_attr(op, "lines"), 0) * line;
       value_map_clone(map, &loop.body, op);
       mlirOperationDestroy(op);
     }

@@ -54,6 +54,18 @@ static MlirOperation copy_to_buffer(const Stager *s, MlirValue operand, const Sw
   return view_emit(&b, "tile.copy", VALUES(buffer, s->slot), &view, origin, NO_TYPES);
 }
 
+// Filling rows that lie past the end with zeros is slow, and only unwanted sums depend on them.
+static int64_t lines_to_copy(MlirOperation copy, const Swizzle *swizzle, int sharers) {
+  View view = view_of_op(copy, NULL);
+  ViewSize extents[GABBRO_MAX_RANK], strides[GABBRO_MAX_RANK];
+  int across = 1 - swizzle_contiguous_dimension(swizzle);
+  if (across == DIM_K || !view_as_array(&view, extents, strides) ||
+      extents[view.rank - 2].symbol.ptr)
+    return swizzle->shape[across];
+  int unit = sharers > 1 ? sharers * BULK_LDS_ALIGNMENT / BULK_LINE_BYTES : 1;
+  return min64(swizzle->shape[across], round_up(extents[view.rank - 2].factor, unit));
+}
+
 // Emits the filling of a new LDS buffer with operand `axis`, which will be read in `read_layout`.
 static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand, int axis,
                              const Layout *read_layout) {
@@ -74,6 +86,8 @@ static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand, 
     Swizzle swizzle = swizzle_for_bulk(request.shape, request.contiguous, bytes, BULK_LINE_BYTES);
     MlirOperation copy = copy_to_buffer(s, operand, &swizzle);
     ir_set_attr(copy, "bulk", ir_i64_attr(context, config->cluster[1 - axis]));
+    ir_set_attr(copy, "lines",
+                ir_i64_attr(context, lines_to_copy(copy, &swizzle, config->cluster[1 - axis])));
     return ir_operand(copy, 0);
   }
   accesses[0] = lds_access(target, read_layout, request.contiguous, vector, bytes, false);
@@ -141,6 +155,10 @@ static void aim_at_store(const Stager *s, ProductShape *product) {
   product->store_dimension = view_contiguous_dimension(&view) != 0;
   if (!ir_has(store, "atomic"))
     product->store_length = VECTOR_BYTES / ir_element_bytes(view.buffer);
+  // Where stores must be narrow, neighbouring lanes should have neighbouring elements.
+  if (!target_has(&s->kernel->target, FEATURE_BUFFERS))
+    product->store_length = (int)gcd64(product->store_length,
+                                       max64(ir_extent(view.buffer, ir_rank(view.buffer) - 1), 1));
 }
 
 static bool stage_product(Stager *s, MlirOperation mma) {
