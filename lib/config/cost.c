@@ -160,8 +160,9 @@ static double epilogue_cycles(const Grid *grid, int resident, bool drains) {
 
 // The first step's loads overlap nothing.
 static double prologue_cycles(const Grid *grid, int resident) {
-  double issue = lone_issue_cycles * instructions_for_a_load * grid->resources->work.loads *
-                 grid->config->buffers;
+  const StepWork *work = &grid->resources->work;
+  double issue = lone_issue_cycles * instructions_for_a_load *
+                 (work->first_loads + work->loads * (grid->config->buffers - 1));
   return dispatch_cycles + issue + grid->target->family->load_latency_cycles +
          resident * grid->step.loads + (config_cluster_size(grid->config) - 1) * cluster_cycles;
 }

@@ -38,6 +38,7 @@ int64_t gemm_steps(const GemmShape *shape, const Config *config);
 typedef struct {
   int matrix_instructions, vector_instructions;
   int loads, lds_reads, lds_writes;
+  int first_loads; // In the first step, where a ragged K can cut through vectors.
   int load_cycles, lds_read_cycles, lds_write_cycles; // Of the paths that a core's waves share.
 } StepWork;
 

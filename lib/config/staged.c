@@ -110,6 +110,9 @@ static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *wo
   int lane_bytes = load_bytes > 4 || operand->strided ? VECTOR_BYTES : 4;
   int waste = line_bytes >= CACHE_LINE_BYTES ? 2 : 1 + CACHE_LINE_BYTES / line_bytes;
   work->loads += loads;
+  int64_t k = t->shape->extents[AXIS_K];
+  work->first_loads +=
+      copy->elements / (int)gcd64(copy->load_length, operand->contiguous == DIM_K ? k : 0);
   work->load_cycles +=
       loads * family->wave_size * lane_bytes / family->load_bytes_per_cycle * waste / 2;
   int addresses = copy->masked ? loads : 1;
@@ -131,7 +134,8 @@ static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *wo
     temporaries = staged / 2;
   } else if (transposed || load_bytes < 4) {
     work->vector_instructions += staged * (4 / bytes + 1) / 2;
-    temporaries = min_int(staged, 8);
+    temporaries =
+        min_int(staged, 8) + (load_bytes < 4 ? loads / 2 : 0) + (transposed && bytes == 1 ? 16 : 0);
   }
   return loads * words(copy->load_length, operand->bytes) + addresses + temporaries;
 }
@@ -144,14 +148,14 @@ static int lds_addresses(const Trial *t, const Copy *copy, int lds_bytes) {
   int line = min_int(t->config->tile[AXIS_K] * bytes, t->family->lds_reads[0].banks * 4);
   int reads = line * atom_registers(&t->atom->layout->a) / t->atom_extents[AXIS_K] / VECTOR_BYTES;
   if (path_lds_contiguous(copy->path) == DIM_ROWS)
-    reads = copy->path == PATH_BY_ROWS ? 2 : TRANSPOSING_ADDRESSES;
+    reads = copy->path == PATH_BY_ROWS ? 4 : TRANSPOSING_ADDRESSES;
   int writes = t->config->copy == COPY_DIRECT ? 0 : copy->path == PATH_IN_REGISTERS ? 4 : 1;
   return (max_int(reads, 1) + writes) * (lds_bytes > IMMEDIATE_BYTES ? 2 : 1);
 }
 
 Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
   // The thread's number, and room for the allocator to align its vectors.
-  enum { FIXED_REGISTERS = 12 };
+  enum { FIXED_REGISTERS = 12, GAP_REGISTERS = 6 };
   const Config *config = t->config;
   if (config->buffers > MAX_BUFFERS) {
     error_set(error, "there can be at most %d buffers", MAX_BUFFERS);
@@ -166,7 +170,11 @@ Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
   if (!check_schedule(t, r, error))
     return FIT_COPIES;
 
-  int others = FIXED_REGISTERS;
+  // Operands that come and go while others are in use leave gaps, the more so if each takes two
+  // reads.
+  int operand_words = words(atom_registers(&t->atom->layout->a), t->lds_element_bytes);
+  int gaps = operand_words > VECTOR_BYTES / 4 ? 4 * operand_words : GAP_REGISTERS;
+  int others = FIXED_REGISTERS + gaps * config->schedule->read_lead;
   for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
     int slice = count_reads(t, axis, &copies[axis], &r->work);
     // An operand that both parts use stays until the second is done.

@@ -19,6 +19,7 @@ static int count_loads(const Trial *t, int axis, Resources *r) {
   int waste = line_bytes >= CACHE_LINE_BYTES ? 2 : 1 + CACHE_LINE_BYTES / line_bytes;
   double present = (double)min64(config->tile[axis], t->shape->extents[axis]) / config->tile[axis];
   r->work.loads += loads;
+  r->work.first_loads += elements / (int)gcd64(length, along_k ? t->shape->extents[AXIS_K] : 0);
   r->work.load_cycles += (int)(present * loads * wave_size * VECTOR_BYTES * waste / 2 /
                                t->family->load_bytes_per_cycle);
   r->runs[axis] = length;

@@ -191,8 +191,8 @@ static bool verify_tile_map(MlirOperation op) {
 
 static bool verify_workspace(MlirOperation op) {
   return (ir_is(mlirOperationGetParentOperation(op), "func.func") && ir_element(ir_result(op, 0)) &&
-          mlirOperationEqual(op, mlirBlockGetFirstOperation(mlirOperationGetBlock(op)))) ||
-         ir_fail(op, "tile.workspace has a known element type, and comes first in a kernel");
+          mlirOperationEqual(op, ir_first(mlirOperationGetBlock(op), "tile.workspace"))) ||
+         ir_fail(op, "a kernel has at most one tile.workspace, of a known element type");
 }
 
 static bool verify_sum_waves(MlirOperation op) {

@@ -7,11 +7,11 @@
 typedef struct {
   Arena *arena;
   const Window *window;
-  MlirValue sums;     // The product's own tile.
-  ValueMap *computed; // By tensor: a tile for each order.
+  MlirValue sums;    // The product's own tile.
+  ValueMap computed; // By tensor: a tile for each order.
 } Request;
 
-static MlirValue emit_tile(Builder *b, const Request *request, MlirValue tensor, Order order);
+static MlirValue emit_tile(Builder *b, Request *request, MlirValue tensor, Order order);
 
 static MlirValue emit_load(Builder *b, const Window *window, MlirOperation read, Order order,
                            MlirType type) {
@@ -25,7 +25,7 @@ static MlirValue emit_load(Builder *b, const Window *window, MlirOperation read,
   return ir_result(load, 0);
 }
 
-static MlirValue emit_map(Builder *b, const Request *request, MlirOperation map, Order order,
+static MlirValue emit_map(Builder *b, Request *request, MlirOperation map, Order order,
                           MlirType type) {
   int count = ir_operand_count(map);
   MlirValue *inputs = ARENA_NEW(request->arena, MlirValue, count);
@@ -42,16 +42,16 @@ static MlirValue emit_map(Builder *b, const Request *request, MlirOperation map,
   return ir_result(op, 0);
 }
 
-static MlirValue emit_tile(Builder *b, const Request *request, MlirValue tensor, Order order) {
+static MlirValue emit_tile(Builder *b, Request *request, MlirValue tensor, Order order) {
   MlirOperation op = ir_definition(tensor);
   if (ir_is(op, "graph.gemm"))
     return request->sums;
   if (ir_is(op, "graph.transpose"))
     return emit_tile(b, request, ir_operand(op, 0), order_through(op, order));
 
-  MlirValue *tiles = (MlirValue *)value_map_get(request->computed, tensor);
+  MlirValue *tiles = (MlirValue *)value_map_get(&request->computed, tensor);
   if (!tiles)
-    value_map_put(request->computed, tensor,
+    value_map_put(&request->computed, tensor,
                   tiles = ARENA_NEW(request->arena, MlirValue, GEMM_RANK * GEMM_RANK));
   MlirValue *tile = &tiles[order.at[0] * GEMM_RANK + order.at[1]];
   const int *shape = request->window->shape;
@@ -64,13 +64,13 @@ static MlirValue emit_tile(Builder *b, const Request *request, MlirValue tensor,
 
 MlirValue emit_operand(Arena *arena, Builder *b, const GemmGraph *graph, int which,
                        const Window *window) {
-  Request request = {arena, window, .computed = &(ValueMap){arena}};
+  Request request = {arena, window, .computed = {arena}};
   return emit_tile(b, &request, ir_operand(graph->gemm, which), operand_orders[which]);
 }
 
 void emit_outputs(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
                   MlirValue sums, bool atomic) {
-  Request request = {arena, window, sums, &(ValueMap){arena}};
+  Request request = {arena, window, sums, {arena}};
   for (int i = 0; i < graph->output_count; i++) {
     const GraphOutput *output = &graph->outputs[i];
     MlirValue value = emit_tile(b, &request, ir_operand(output->write, 0), output->order);

@@ -12,6 +12,7 @@
 #include "passes/lane/lowering.h"
 #include "passes/lane/nvptx.h"
 
+#include <assert.h>
 #include <mlir-c/Dialect/LLVM.h>
 
 enum { BARRIER_BYTES = 8, TENSOR_MAP_BYTES = 128, TENSOR_MAP_ALIGNMENT = 64, SPARE_REGISTERS = 16 };
@@ -206,6 +207,7 @@ static Values box_operands(Lowering *l, const Described *described, const MlirVa
 static const char *box_text(const Described *described) {
   static const char *const texts[] = {"[$3, {$4, $5}]", "[$3, {$4, $5, $6}]",
                                       "[$3, {$4, $5, $6, $7}]", "[$3, {$4, $5, $6, $7, $8}]"};
+  assert(described->rank >= 2 && described->rank <= GABBRO_MAX_TENSOR_MAP_RANK);
   return texts[described->rank - 2];
 }
 

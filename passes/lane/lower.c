@@ -51,6 +51,10 @@ static void begin_function(Lowering *l, Builder *module, MlirBlock kernel, const
   MlirOperation workspace = ir_first(kernel, "tile.workspace");
   if (!mlirOperationIsNull(workspace))
     add_parameter(l, ir_result(workspace, 0));
+  FOR_EACH_OP(op, kernel) {
+    if (ir_is(op, "arith.constant")) // Canonicalization moves them out of the launches.
+      value_map_clone(&l->scalars, &l->b, op);
+  }
 }
 
 static void end_function(Lowering *l) {
@@ -140,11 +144,12 @@ bool lower_to_lanes_pass(Kernel *kernel) {
   MlirAttribute *entries = ARENA_NEW(kernel->arena, MlirAttribute, count);
   int launches = 0;
   for (int i = 0; i < count - 1; i++) {
-    if (ir_is(ops[i], "tile.workspace")) {
+    bool workspace = ir_is(ops[i], "tile.workspace");
+    if (workspace)
       ir_set_attr(function, "gabbro.workspace",
                   mlirTypeAttrGet(mlirValueGetType(ir_result(ops[i], 0))));
+    if (workspace || ir_is(ops[i], "arith.constant"))
       continue;
-    }
     char name[240];
     snprintf(name, sizeof name, launches ? "%s_%d" : "%s", kernel_name(function), launches);
     if (!ir_is(ops[i], "tile.launch"))

@@ -223,8 +223,11 @@ bool stage_pass(Kernel *kernel) {
   if (!kernel_for_each_loop(kernel, stage_loop))
     return false;
   FOR_EACH_OP(op, ir_body(kernel->function)) {
-    if (ir_is(op, "tile.launch"))
-      stage_epilogue(kernel, ir_body(op));
+    if (!ir_is(op, "tile.launch"))
+      continue;
+    if (ir_first(ir_body(op), "tile.mma").ptr)
+      return ir_fail(op, "tile.mma must be in a loop, even one of a single step");
+    stage_epilogue(kernel, ir_body(op));
   }
   return true;
 }

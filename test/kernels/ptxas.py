@@ -1,0 +1,31 @@
+"""Seeded problems in listed configurations assemble, with no product made to wait for the last."""
+
+# REQUIRES: ptxas
+# RUN: rm -rf %t && mkdir %t && %python %s %t
+
+import random
+import subprocess
+import sys
+
+PTX = f"{sys.argv[1]}/kernel.ptx"
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, (command, done.stderr)
+    return done.stdout + done.stderr
+
+
+for number in range(16):
+    rng = random.Random(number)
+    arch = rng.choice(["sm_80", "sm_90a", "sm_90a"])
+    flags = ["--arch", arch, "-t", *rng.choice(["f16", "bf16", "i8", "f32", "f32 --tf32"]).split()]
+    for size in ("-m", "-n", "-k"):
+        flags += [size, str(rng.choice([8, 77, 528, 1024, 1024, 4096]))]
+    flags += [flag for flag in ("-transA", "-transB", "-transC") if rng.random() < 0.4]
+    flags += rng.choice([[], [], ["--dynamic-m"], ["--atomics=on"]])
+    config = rng.choice(run("gabbro", "gen", *flags, "-emit-tuning-space=quick").split())
+    print(*flags, config, flush=True)
+    run("gabbro", "compile", *flags, "--config", config, "-o", PTX)
+    report = run("ptxas", f"-arch={arch}", PTX, "-o", f"{PTX}.cubin")
+    assert not report, report
