@@ -51,7 +51,10 @@ static Grid grid_of(const GemmShape *shape, const Target *target, const Config *
   grid.workgroups = shape->batch * config->split * grid.tiles[0] * grid.tiles[1];
   grid.cores = max_int(1, target->compute_units / family->units_per_core);
   grid.steps = gemm_steps(shape, config);
-  int others = work->vector_instructions + work->loads + work->lds_reads + work->lds_writes;
+  // Where products run on the vector unit, they also wait for each word that memory moves.
+  int moves = (work->loads + work->lds_reads + work->lds_writes) *
+              (family->overlaps_matrix ? 1 : VECTOR_BYTES / 4);
+  int others = work->vector_instructions + moves;
   grid.step = (Step){work->matrix_instructions * atom_cycles(resources->atom, target),
                      others * family->vector_cycles,
                      (double)grid.waves * work->lds_read_cycles / family->lds_ports,
