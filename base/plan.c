@@ -153,6 +153,9 @@ bool plan_add_argument(GabbroPlan *plan, const GabbroArgument *argument, GabbroE
     return fail(error, "a plan has at most %d arguments", GABBRO_MAX_ARGUMENTS);
   if (!argument->name || !*argument->name)
     return fail(error, "argument %d has no name", plan->argument_count);
+  for (int i = 0; i < plan->argument_count; i++)
+    if (strcmp(plan->arguments[i].name, argument->name) == 0)
+      return fail(error, "two arguments are named '%s'", argument->name);
   if (!check_argument(argument, error))
     return fail_in(error, "argument '%s'", argument->name);
   GabbroArgument copy = *argument;

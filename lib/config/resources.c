@@ -141,8 +141,10 @@ static bool check_split(const GemmShape *shape, const Target *target, const Conf
                   config->split);
     return true;
   }
-  if (!target->allows_atomics || config->split == 1)
-    return fail(error, "merge=atomic needs a split, and atomics to be switched on");
+  if (!target->allows_atomics)
+    return fail(error, "merge=atomic needs atomics to be switched on");
+  if (config->split == 1)
+    return fail(error, "merge=atomic needs a split of 2 or more");
   if (!shape->plain_sum)
     return fail(error, "merge=atomic needs an output that is the f32 or i32 sum itself");
   int64_t elements =

@@ -6,6 +6,8 @@
 #include "lib/config/config.h"
 #include "lib/layout/derive.h"
 
+enum { STAGED_MAX_BUFFERS = 4 };
+
 typedef struct {
   int bytes;           // Of an element in global memory.
   int contiguous;      // DIM_ROWS or DIM_K.

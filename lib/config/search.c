@@ -264,6 +264,10 @@ static void try_tiles(Search *s, CopyKind copy) {
 static void try_atom(Search *s, const MmaAtom *atom) {
   s->atom = atom;
   s->config.atom = atom->name;
+  if (s->given->kwaves > 1) {
+    try_tiles(s, COPY_NONE);
+    return;
+  }
   if (s->given->copy || atom->form == FORM_GROUP) {
     try_tiles(s, s->given->copy ? s->given->copy : COPY_BULK);
     return;
@@ -271,8 +275,7 @@ static void try_atom(Search *s, const MmaAtom *atom) {
   try_tiles(s, COPY_REGISTERS);
   if (target_has(s->target, FEATURE_DIRECT_TO_LDS))
     try_tiles(s, COPY_DIRECT);
-  if (min64(s->shape->extents[AXIS_M], s->shape->extents[AXIS_N]) <= SKINNY_ROWS ||
-      s->given->kwaves > 1)
+  if (min64(s->shape->extents[AXIS_M], s->shape->extents[AXIS_N]) <= SKINNY_ROWS)
     try_tiles(s, COPY_NONE);
 }
 
@@ -313,12 +316,35 @@ static bool choose_atoms(const Search *s, const MmaAtom **atoms, int *out_count,
   return !atoms[0]->tf32 || s->shape->tf32 || fail(error, "%s needs a GEMM that allows tf32", name);
 }
 
+// What no choice of the other fields can mend. The search would blame one of those instead.
+static bool check_given(const Config *given, const Target *target, GabbroError *error) {
+  bool bulk = given->copy == COPY_BULK || (given->schedule && given->schedule->has_roles) ||
+              given->cluster[0] > 1 || given->cluster[1] > 1;
+  if (bulk && !target_has(target, FEATURE_BULK_COPY))
+    return fail(error, "%s has no copy=bulk, which schedule=producer and a cluster need too",
+                target->chip->name);
+  int most_buffers = target_has(target, FEATURE_BULK_COPY) ? BULK_MAX_BUFFERS : STAGED_MAX_BUFFERS;
+  if (given->buffers > most_buffers)
+    return fail(error, "there can be at most %d buffers", most_buffers);
+  if (given->copy != COPY_NONE && given->kwaves <= 1)
+    return true;
+  if (given->copy && given->copy != COPY_NONE)
+    return fail(error, "kwaves needs copy=none");
+  bool shares = given->buffers > 1 || (given->schedule && given->schedule != schedules);
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++)
+    shares |= given->waves[axis] > 1 || given->parts[axis] > 1;
+  return !shares || fail(error,
+                         "copy=none needs waves=1x1, parts=1x1, buffers=1 and schedule=%s, and "
+                         "kwaves needs copy=none",
+                         schedules[0].name);
+}
+
 bool gemm_search(Arena *arena, const GemmShape *shape, const Target *target, const Config *given,
                  int limit, Candidates *out_candidates, GabbroError *error) {
   Search s = {arena, shape, target, given, .best_only = limit == 1, .closest_fit = -1};
   const MmaAtom *atoms[MAX_MMA_ATOMS];
   int atom_count;
-  if (!choose_atoms(&s, atoms, &atom_count, error))
+  if (!choose_atoms(&s, atoms, &atom_count, error) || !check_given(given, target, error))
     return false;
   for (int pass = 0; pass < 2 && s.found.count == 0; pass++) {
     s.any_size = pass > 0;

@@ -1,8 +1,6 @@
 // Operands that every lane helps to copy into LDS, through registers or directly.
 #include "lib/config/trial.h"
 
-enum { MAX_BUFFERS = 4 };
-
 // One operand, over all its parts.
 typedef struct {
   OperandPath path;
@@ -157,8 +155,8 @@ Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
   // The thread's number, and room for the allocator to align its vectors.
   enum { FIXED_REGISTERS = 12, GAP_REGISTERS = 6 };
   const Config *config = t->config;
-  if (config->buffers > MAX_BUFFERS) {
-    error_set(error, "there can be at most %d buffers", MAX_BUFFERS);
+  if (config->buffers > STAGED_MAX_BUFFERS) {
+    error_set(error, "there can be at most %d buffers", STAGED_MAX_BUFFERS);
     return FIT_NOTHING;
   }
   int64_t slot = (int64_t)(config->tile[0] + config->tile[1]) * config->tile[AXIS_K];

@@ -28,5 +28,7 @@ bool check_kernel_name(const char *name, GabbroError *error) {
   if (length == 0 || name[length] || length > MAX_KERNEL_NAME || (*name >= '0' && *name <= '9'))
     return fail(error, "the kernel name '%.220s' is not a C identifier of at most %d characters",
                 name, MAX_KERNEL_NAME);
+  if (strcmp(name, "_") == 0 || strcmp(name, "WARP_SZ") == 0)
+    return fail(error, "the kernel name '%s' is reserved in PTX", name);
   return true;
 }

@@ -64,7 +64,8 @@ static const Family rdna3 = {RDNA, .features = FEATURE_WMMA_DUPLICATED | RDNA_FE
                              .wait_fields = {.memory = 0xfc00, .lds = 0x03f0, .others = 0x0007}};
 
 static const Family rdna4 = {RDNA, .features = FEATURE_WMMA | RDNA_FEATURES,
-                             .lds_reads = CONSECUTIVE_PHASES, .splits_barriers = true};
+                             .lds_reads = CONSECUTIVE_PHASES, .atomic_policy = 2 << 3,
+                             .splits_barriers = true};
 
 // The driver keeps 1 KiB of shared memory for each workgroup.
 static const Family ampere = {NVIDIA, .features = FEATURE_MMA | FEATURE_DIRECT_TO_LDS,

@@ -59,6 +59,8 @@ typedef struct {
   int lds_bytes_per_core, lds_bytes_per_workgroup;
   LdsPhase lds_reads[LDS_WIDTHS], lds_writes[LDS_WIDTHS];
   uint32_t buffer_flags; // The last word of a raw buffer descriptor.
+  uint32_t
+      atomic_policy; // The cache policy under which a buffer atomic is one for the whole device.
   WaitFields wait_fields;
   bool splits_barriers;
   bool groups_copies;       // A wait counts whole tiles of direct loads, not instructions.

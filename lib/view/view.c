@@ -18,18 +18,28 @@ static MlirAffineExpr minus(MlirAffineExpr x, MlirAffineExpr y) {
 View view_of_buffer(MlirValue buffer, Values sizes) {
   MlirContext context = mlirValueGetContext(buffer);
   View view = {buffer, ir_rank(buffer), .offset = mlirAffineConstantExprGet(context, 0)};
+  MlirAffineExpr extents[GABBRO_MAX_RANK];
+  int innermost = view.rank - 1;
   for (int i = 0; i < view.rank; i++) {
-    MlirAffineExpr extent, coordinate = mlirAffineDimExprGet(context, i);
     if (ir_extent(buffer, i) >= 0) {
-      extent = mlirAffineConstantExprGet(context, ir_extent(buffer, i));
+      extents[i] = mlirAffineConstantExprGet(context, ir_extent(buffer, i));
     } else {
-      extent = mlirAffineSymbolExprGet(context, view.symbol_count);
+      extents[i] = mlirAffineSymbolExprGet(context, view.symbol_count);
       view.symbols[view.symbol_count] = sizes.items[view.symbol_count];
       view.symbol_count++;
     }
-    view.offset = mlirAffineAddExprGet(mlirAffineMulExprGet(view.offset, extent), coordinate);
+    MlirAffineExpr coordinate = mlirAffineDimExprGet(context, i);
     view.conditions[view.condition_count++] = coordinate;
-    view.conditions[view.condition_count++] = minus(plus(extent, -1), coordinate);
+    view.conditions[view.condition_count++] = minus(plus(extents[i], -1), coordinate);
+    if (ir_extent(buffer, i) != 1)
+      innermost = i;
+  }
+  // A dimension of one element can have any stride. Those that come last are moved outward, so that
+  // a column has the same aligned lines as the row that its bytes also are.
+  for (int place = 0; place < view.rank; place++) {
+    int i = place == view.rank - 1 ? innermost : place + (place >= innermost);
+    view.offset = mlirAffineAddExprGet(mlirAffineMulExprGet(view.offset, extents[i]),
+                                       mlirAffineDimExprGet(context, i));
   }
   return view;
 }

@@ -82,10 +82,11 @@ static bool match_operand(GemmGraph *graph, int which) {
   operand->bytes = ir_element_bytes(view.buffer);
   operand->strided = contiguous < 0;
   operand->contiguous = contiguous < 0 ? DIM_K : contiguous;
-  operand->line_stride = 1;
-  for (int d = (int)order.at[2 - operand->contiguous] + 1; d < GEMM_RANK; d++)
-    operand->line_stride *=
-        ir_extent(view.buffer, d) < 0 ? graph->shape.extents[AXIS_M] : ir_extent(view.buffer, d);
+  ViewSize extents[GEMM_RANK], strides[GEMM_RANK];
+  if (!view_as_array(&view, extents, strides))
+    return ir_fail(op, "only one dimension of an operand can be a run-time size");
+  ViewSize line = strides[2 - operand->contiguous];
+  operand->line_stride = line.factor * (line.symbol.ptr ? graph->shape.extents[AXIS_M] : 1);
   return true;
 }
 

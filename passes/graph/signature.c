@@ -87,6 +87,9 @@ static bool check_buffer(MlirOperation function, MlirValue buffer) {
   if (writes > 1 || (writes && reads))
     return ir_fail(function, "argument %d is written, so it cannot be read or written again",
                    position);
+  int64_t alignment = ir_as_int(attr_of(buffer, "gabbro.alignment"), 1);
+  if (!is_power_of_two(alignment))
+    return ir_fail(function, "the gabbro.alignment of argument %d is not a power of two", position);
   int64_t shape[GABBRO_MAX_RANK];
   for (int d = 0, size = 0; d < ir_rank(buffer); d++) {
     shape[d] = ir_extent(buffer, d);

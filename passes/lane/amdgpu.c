@@ -129,10 +129,12 @@ MlirOperation amdgpu_buffer_load(Builder *b, BufferAddress address, MlirType typ
                TYPES(type), NO_ATTRS);
 }
 
-void amdgpu_buffer_store(Builder *b, BufferAddress address, MlirValue value, bool atomic_add) {
+void amdgpu_buffer_store(Builder *b, const Target *target, BufferAddress address, MlirValue value,
+                         bool atomic_add) {
   MlirType type = mlirValueGetType(value);
+  MlirValue policy = ir_i32(b, atomic_add ? target->family->atomic_policy : 0);
   Values operands =
-      VALUES(value, address.buffer, address.lane_offset, address.scalar_offset, ir_i32(b, 0));
+      VALUES(value, address.buffer, address.lane_offset, address.scalar_offset, policy);
   if (!atomic_add)
     ir_op(b, "rocdl.raw.ptr.buffer.store", operands, NO_TYPES, NO_ATTRS);
   else if (mlirTypeIsAF32(type))

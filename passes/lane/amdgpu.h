@@ -22,7 +22,8 @@ typedef struct {
 } BufferAddress;
 
 MlirOperation amdgpu_buffer_load(Builder *b, BufferAddress address, MlirType type);
-void amdgpu_buffer_store(Builder *b, BufferAddress address, MlirValue value, bool atomic_add);
+void amdgpu_buffer_store(Builder *b, const Target *target, BufferAddress address, MlirValue value,
+                         bool atomic_add);
 // The wave's lanes land side by side from `lds`.
 MlirOperation amdgpu_buffer_load_to_lds(Builder *b, BufferAddress address, MlirValue lds,
                                         int bytes);

@@ -217,6 +217,12 @@ Grouping load_vectors(Lowering *l, MlirOperation op) {
   return analyse(l, op, &layout).vectors;
 }
 
+int store_bytes(Lowering *l, MlirOperation op) {
+  Layout layout = layout_of(ir_operand(op, 0));
+  Access a = analyse(l, op, &layout);
+  return vector_bytes(&a);
+}
+
 void lower_load(Lowering *l, MlirOperation op) {
   Layout layout = layout_of(ir_result(op, 0));
   Access a = begin(l, op, &layout);
@@ -266,7 +272,8 @@ void lower_store(Lowering *l, MlirOperation op) {
       continue;
     MlirValue value = fragment_get(l, fragment, &a.vectors, i, type);
     if (a.base)
-      amdgpu_buffer_store(&l->b, buffer_address(l, &a, i, BUFFER_IMMEDIATE_LIMIT), value, atomic);
+      amdgpu_buffer_store(&l->b, l->target, buffer_address(l, &a, i, BUFFER_IMMEDIATE_LIMIT), value,
+                          atomic);
     else
       l->isa->store(&l->b, pointer_address(l, &a, i), value, atomic);
   }

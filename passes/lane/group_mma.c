@@ -116,6 +116,11 @@ void lower_settle(Lowering *l, MlirOperation op) {
     sums[i] = fragment_get(l, fragment_of(l, ir_operand(op, 0)), &single, i, result->type);
   emit_product_wait(l, 0);
   ptx_hold(&l->b, sums, result->count);
+  // ptxas makes every product wait for the last if a lone conversion to 16 bits reads a sum.
+  bool copied = false;
+  for (MlirOperation next = op; next.ptr; next = ir_next(next))
+    copied |=
+        mlirTypeIsAF32(result->type) && ir_is(next, "tile.store") && store_bytes(l, next) == 2;
   for (int i = 0; i < result->count; i++)
-    fragment_set(result, &single, i, sums[i]);
+    fragment_set(result, &single, i, copied ? ptx_copy(&l->b, sums[i]) : sums[i]);
 }

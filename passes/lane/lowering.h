@@ -89,6 +89,7 @@ void lower_load(Lowering *l, MlirOperation op); // global.c
 void lower_store(Lowering *l, MlirOperation op);
 bool lower_copy(Lowering *l, MlirOperation op);
 Grouping load_vectors(Lowering *l, MlirOperation op);
+int store_bytes(Lowering *l, MlirOperation op); // Of an instruction, before lanes trade elements.
 
 void lower_read(Lowering *l, MlirOperation op); // lds.c
 void lower_write(Lowering *l, MlirOperation op);

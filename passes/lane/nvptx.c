@@ -147,6 +147,14 @@ void ptx_group_mma(Builder *b, const MmaAtom *atom, const GroupOperands *operand
   finish(b, &p, true, sums);
 }
 
+MlirValue ptx_copy(Builder *b, MlirValue value) {
+  Ptx p = {0};
+  add_results(&p, mlirValueGetType(value), 1);
+  say(&p, "add.f32 $0, $%d, 0f80000000;", add_operand(&p, value));
+  finish(b, &p, false, &value);
+  return value;
+}
+
 void ptx_hold(Builder *b, MlirValue *values, int count) {
   Ptx p = {0};
   add_results(&p, mlirValueGetType(values[0]), count);

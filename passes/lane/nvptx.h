@@ -22,6 +22,8 @@ typedef struct {
 } GroupOperands;
 void ptx_group_mma(Builder *b, const MmaAtom *atom, const GroupOperands *operands, MlirValue *sums,
                    int count);
+// The same f32 in another register, by an addition of -0 that neither LLVM nor ptxas removes.
+MlirValue ptx_copy(Builder *b, MlirValue value);
 // Keeps LLVM from moving a use or a definition of these values across this point.
 void ptx_hold(Builder *b, MlirValue *values, int count);
 
