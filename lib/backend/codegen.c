@@ -101,8 +101,8 @@ static bool translate(Job *job, MlirOperation gpu_module, const Target *target,
 }
 
 static bool optimize(Job *job, int opt_level, GabbroError *error) {
-  char pipeline[32];
-  snprintf(pipeline, sizeof pipeline, "default<O%d>", opt_level);
+  // The higher levels of the IR's pipeline take longer and give the same main loops.
+  const char *pipeline = opt_level > 0 ? "default<O1>" : "default<O0>";
   // The loops are unrolled and scheduled as they should be already.
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   LLVMPassBuilderOptionsSetLoopUnrolling(options, false);
