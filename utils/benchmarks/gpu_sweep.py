@@ -117,6 +117,7 @@ def run_cases(
         group = [case for case in cases if case.run_time_m == m]
         command = [*wrapper, options.gabbro, "run", "--problems", "-", "--verify", *options.target]
         command += ["--device", options.device, "--seed", str(options.seed), *scalar_flags(m)]
+        command += ["-j", "1"] if wrapper else []  # A sanitizer then has one thread to follow.
         output, ending = execute(command, "\n".join(case.line for case in group), timeout)
         results = dict(re.findall(r"^<stdin>:(\d+): (.*)$", output, re.MULTILINE))
         notes += re.findall(r"^=========.*$", output, re.MULTILINE)
