@@ -5,13 +5,14 @@ add_library(gabbro_lib STATIC
   backend/codegen.c backend/link.c
   config/bulk.c config/config.c config/cost.c config/resources.c config/schedule.c config/search.c
   config/staged.c config/tile_order.c config/unstaged.c
-  frontend/gemm.c frontend/graph.c frontend/kernel_options.c frontend/limits.c
+  frontend/conv.c frontend/gemm.c frontend/graph.c frontend/kernel_options.c frontend/limits.c
+  frontend/product_types.c
   index/analysis.c index/index.c
   ir/arena.c ir/builder.c ir/context.c ir/query.c ir/value_map.c ir/verify.c ir/verify_graph.c
   ir/verify_tile.c
   layout/derive.c layout/layout.c layout/swizzle.c
   target/atoms.c target/target.c
-  view/view.c
+  view/merge.c view/view.c
 )
 target_link_libraries(gabbro_lib PUBLIC gabbro_base mlir)
 

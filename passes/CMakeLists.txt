@@ -1,6 +1,7 @@
 add_library(gabbro_compiler STATIC
   compile.c output_tiles.c pass.c pipeline.c problem.c serialize.c
-  graph/configure.c graph/match.c graph/signature.c graph/tile.c graph/tiles.c
+  graph/configure.c graph/conv.c graph/match.c graph/operand.c graph/signature.c graph/tile.c
+  graph/tiles.c
   tile/layouts.c tile/pipeline_loops.c tile/ring.c tile/schedule.c tile/stage.c tile/synchronize.c
   lane/amdgpu.c lane/bulk.c lane/fragment.c lane/global.c lane/group_mma.c lane/indices.c lane/isa.c
   lane/lds.c lane/lower.c lane/mma.c lane/nvptx.c lane/ops.c

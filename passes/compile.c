@@ -1,5 +1,6 @@
 // The public entry points that run the pipeline.
 #include "base/error.h"
+#include "base/util.h"
 #include "lib/config/search.h"
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/context.h"
@@ -57,9 +58,17 @@ static bool read_tiling(Session *s, Tiling *out_tiling, GabbroError *error) {
     return false;
   *out_tiling = (Tiling){graph.shape, kernel.target, kernel.config,
                          graph.shape.dynamic_m ? argument_position(graph.m) : -1};
-  for (int i = 0; i < graph.output_count; i++)
-    out_tiling->orders[argument_position(ir_operand(graph.outputs[i].write, 1))] =
-        graph.outputs[i].order;
+  Arena *arena = &out_tiling->arena;
+  for (int i = 0; i < COUNT_OF(out_tiling->variables); i++)
+    out_tiling->variables[i] =
+        index_variable(arena, (MlirValue){NULL}, (Range){0, INT32_MAX}, 1, false);
+  for (const GraphOutput *output = graph.outputs; output < graph.outputs + graph.output_count;
+       output++) {
+    View view = view_in_frame(&graph, GEMM_RESULT, output->write, output->order);
+    ViewElement *element = ARENA_NEW(arena, ViewElement, 1);
+    *element = view_element(arena, &view, out_tiling->variables);
+    out_tiling->elements[argument_position(ir_operand(output->write, 1))] = element;
+  }
   return true;
 }
 
@@ -165,6 +174,7 @@ void gabbro_kernel_destroy(GabbroKernel *kernel) {
   if (!kernel)
     return;
   free(kernel->code);
+  arena_release(&kernel->tiling.arena);
   gabbro_plan_destroy(kernel->plan);
   free(kernel);
 }

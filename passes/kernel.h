@@ -10,8 +10,10 @@ typedef struct {
   GemmShape shape;
   Target target;
   Config config;
-  int m_argument;                     // Of a run-time M.
-  Order orders[GABBRO_MAX_ARGUMENTS]; // Of the outputs, by position.
+  int m_argument; // Of a run-time M.
+  Arena arena;
+  const Index *variables[GEMM_RANK + 1]; // An element's batch, row and column, and a run-time M.
+  const ViewElement *elements[GABBRO_MAX_ARGUMENTS]; // Where that is in each output, by position.
 } Tiling;
 
 struct GabbroKernel {

@@ -19,18 +19,33 @@ void output_tile_counts(const GabbroKernel *kernel, const GabbroValue *values,
     out_counts[1 + axis] = ceil_div(shape.extents[axis], kernel->tiling.config.tile[axis]);
 }
 
+typedef struct {
+  const Tiling *tiling;
+  int64_t values[GEMM_RANK + 1]; // Of its variables.
+} Point;
+
+static int64_t value_at(const Factor *factor, void *user) {
+  const Point *point = user;
+  int i = 0;
+  while (i < GEMM_RANK && point->tiling->variables[i]->terms[0].factor != factor)
+    i++;
+  return point->values[i];
+}
+
+static bool is_valid(const ViewElement *element, Point *point) {
+  bool valid = !element->never_valid;
+  for (int i = 0; valid && i < element->condition_count; i++)
+    valid = index_evaluate(element->conditions[i], value_at, point) >= 0;
+  return valid;
+}
+
 size_t output_tile_elements(const GabbroKernel *kernel, const GabbroValue *values,
                             const int64_t tile[OUTPUT_TILE_RANK], int argument,
                             int64_t *out_offsets, size_t capacity) {
   const Tiling *tiling = &kernel->tiling;
-  const GabbroArgument *buffer = gabbro_plan_argument(kernel->plan, argument);
+  const ViewElement *element = tiling->elements[argument];
   GemmShape shape = shape_for(tiling, values);
-  int64_t strides[GEMM_RANK], starts[2], ends[2];
-  for (int i = 0; i < GEMM_RANK; i++) {
-    strides[i] = 1;
-    for (int64_t d = tiling->orders[argument].at[i] + 1; d < GEMM_RANK; d++)
-      strides[i] *= gabbro_size_value(&buffer->shape[d], values);
-  }
+  int64_t starts[2], ends[2];
   for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
     int side = tiling->config.tile[axis];
     ends[axis] = min64((tile[1 + axis] + 1) * side, shape.extents[axis]);
@@ -38,10 +53,16 @@ size_t output_tile_elements(const GabbroKernel *kernel, const GabbroValue *value
         gemm_shifts_edge(&shape, &tiling->config, axis) ? ends[axis] - side : tile[1 + axis] * side;
   }
   size_t count = 0;
-  for (int64_t row = starts[0]; row < ends[0]; row++)
-    for (int64_t column = starts[1]; column < ends[1]; column++, count++)
+  for (int64_t row = starts[0]; row < ends[0]; row++) {
+    for (int64_t column = starts[1]; column < ends[1]; column++) {
+      Point point = {tiling, {tile[0], row, column, shape.extents[AXIS_M]}};
+      if (!is_valid(element, &point))
+        continue;
       if (count < capacity)
-        out_offsets[count] = tile[0] * strides[0] + row * strides[1] + column * strides[2];
+        out_offsets[count] = index_evaluate(element->offset, value_at, &point);
+      count++;
+    }
+  }
   return count;
 }
 

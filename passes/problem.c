@@ -1,6 +1,7 @@
 #include "passes/problem.h"
 
 #include "base/error.h"
+#include "lib/frontend/conv.h"
 #include "lib/frontend/gemm.h"
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/context.h"
@@ -12,9 +13,10 @@
 // A problem holds no IR, so that threads can build it in contexts of their own.
 struct GabbroProblem {
   char *name; // Of the kernel, or of the source text.
-  char *text; // NULL for a GEMM.
+  char *text; // NULL for a GEMM or a convolution.
   size_t size;
   GabbroGemm gemm;
+  Conv conv; // Of rank 0 unless the problem is one.
 };
 
 static bool create(const char *name, const char *text, size_t size, GabbroProblem **out_problem,
@@ -42,6 +44,17 @@ bool gabbro_problem_create_gemm(const GabbroGemm *gemm, GabbroProblem **out_prob
     return false;
   (*out_problem)->gemm = complete;
   (*out_problem)->gemm.name = (*out_problem)->name;
+  return true;
+}
+
+bool gabbro_problem_create_conv(const GabbroConv *conv, GabbroProblem **out_problem,
+                                GabbroError *error) {
+  Conv complete;
+  if (!conv || !out_problem)
+    return fail(error, "gabbro_problem_create_conv was given a null pointer");
+  if (!conv_complete(conv, &complete, error) || !create(complete.name, NULL, 0, out_problem, error))
+    return false;
+  (*out_problem)->conv = complete;
   return true;
 }
 
@@ -87,7 +100,10 @@ bool problem_build(const GabbroProblem *problem, const GabbroOptions *options, M
                 options->struct_size, sizeof *options);
   if (!problem->text) {
     *out_module = mlirModuleCreateEmpty(mlirLocationUnknownGet(context));
-    gemm_build(&problem->gemm, *out_module);
+    if (problem->conv.rank > 0)
+      conv_build(&problem->conv, *out_module);
+    else
+      gemm_build(&problem->gemm, *out_module);
   } else if (!ir_parse(context, problem->text, problem->size, problem->name, out_module, error)) {
     return false;
   }

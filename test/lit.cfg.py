@@ -56,6 +56,7 @@ substitutions = {
 for variable, feature, substitution in [
     ("GABBRO_TEST_DATA", "test-data", "%test_data"),
     ("GABBRO_TRITON_PYTHON", "triton", "%triton_python"),
+    ("GABBRO_TORCH_PYTHON", "torch", "%torch_python"),
     ("GABBRO_ROCM6", "rocm6", "%rocm6"),
 ]:
     if path := os.environ.get(variable):

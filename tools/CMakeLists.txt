@@ -17,6 +17,8 @@ gabbro_add_tool(gabbro
   opt.c
   options.c
   problem/batch.c
+  problem/conv.c
+  problem/conv_line.c
   problem/flags.c
   problem/gemm.c
   problem/list.c

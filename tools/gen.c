@@ -70,7 +70,7 @@ static bool write_key(const Flags *flags, const GabbroOptions *target_options, G
     return fail(error, "--emit-tuning-key needs the problem as flags, not as a file");
   char key[PROBLEM_KEY_BYTES];
   Target target;
-  if (!operation_flags_key(&flags->problem.operation, key, error) ||
+  if (!problem_flags_key(&flags->problem, key, error) ||
       !target_from_options(target_options, &target, error))
     return false;
   char line[2 * PROBLEM_KEY_BYTES];

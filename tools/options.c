@@ -185,6 +185,11 @@ static bool store(const Option *option, void *field, char *text, GabbroError *er
     return options_parse_bool(text, field, error);
   case OPTION_INT:
     return options_parse_int(text, option->minimum, option->maximum, field, error);
+  case OPTION_GIVEN_INT: {
+    OptionInt *number = field;
+    number->given = true;
+    return options_parse_int(text, option->minimum, option->maximum, &number->value, error);
+  }
   case OPTION_REAL:
     return parse_real(text, field, error);
   case OPTION_CHOICE:

@@ -27,17 +27,23 @@ typedef struct {
   const char *items[OPTION_MAX_ITEMS];
 } OptionList;
 
-// A number for which zero is a value like any other.
+// Numbers for which zero is a value like any other.
 typedef struct {
   bool given;
   double value;
 } OptionReal;
+
+typedef struct {
+  bool given;
+  int64_t value;
+} OptionInt;
 
 // Each kind is followed by the type of its field. Strings point into the arguments.
 typedef enum {
   OPTION_END = 0,    // Ends a table.
   OPTION_BOOL,       // bool.
   OPTION_INT,        // int64_t, from `minimum` to `maximum`.
+  OPTION_GIVEN_INT,  // OptionInt, likewise.
   OPTION_REAL,       // OptionReal, finite and not negative.
   OPTION_STRING,     // const char *.
   OPTION_CHOICE,     // int or an enum: the word's position in `value`, such as "infer|on|off".

@@ -37,6 +37,42 @@ typedef struct GabbroGemm {
              // so.
 } GabbroGemm;
 
+typedef enum GabbroConvDirection {
+  GABBRO_CONV_FORWARD = 0,         // Writes the output.
+  GABBRO_CONV_BACKWARD_DATA = 1,   // Writes the input's gradient: the transposed convolution.
+  GABBRO_CONV_BACKWARD_WEIGHT = 2, // Writes the filter's gradient.
+} GabbroConvDirection;
+
+enum { GABBRO_CONV_MAX_RANK = 3 };
+
+// One spatial dimension. Output o and tap f meet input o * stride + f * dilation - padding_before.
+typedef struct GabbroConvAxis {
+  int64_t input, filter;    // Sizes. Those of the depth default to 1.
+  int64_t stride, dilation; // Default: 1.
+  int64_t padding_before, padding_after;
+  int64_t output; // Follows from the others. If it is set, it must agree.
+} GabbroConvAxis;
+
+// output[n,g,k,o] is the sum over c and f of filter[g,k,c,f] * input[n,g,c,i], with zeros outside
+// the image; or one of the two gradients of that. In every direction the kernel's arguments are the
+// filter, the input and the output, as dense buffers. Sums are kept in f32 or i32 and rounded once.
+typedef struct GabbroConv {
+  size_t struct_size;
+  GabbroConvDirection direction;
+  // A tensor that is read defaults to the other's type, else to a float result's, else to f32. The
+  // result defaults as a GEMM's does. i8 is forward only.
+  GabbroType filter_type, input_type, output_type;
+  int64_t batch;
+  int64_t groups;                            // Default: 1.
+  int64_t in_channels, out_channels;         // Of all groups together.
+  GabbroConvAxis axes[GABBRO_CONV_MAX_RANK]; // Height, width and depth: 0, 1 and 2 in a layout.
+  // The dimensions, slowest first and in any order. Defaults: "gkc01", "ngc01" and "ngk01". The
+  // digits that appear make the convolution 1-D, 2-D or 3-D; "yx" in the filter and "hw" in the
+  // others stand for "01". A missing g comes first in the filter, and after n in the others.
+  const char *filter_layout, *input_layout, *output_layout;
+  const char *name; // The kernel's name. Default: such as "rock_conv_gkc01_ngc01_ngk01_0".
+} GabbroConv;
+
 // Whether to use a hardware feature. ON is refused for a chip that lacks it.
 typedef enum GabbroSwitch {
   GABBRO_SWITCH_INFER = 0,
@@ -69,6 +105,8 @@ typedef struct GabbroProblem GabbroProblem;
 typedef struct GabbroKernel GabbroKernel;
 
 bool gabbro_problem_create_gemm(const GabbroGemm *gemm, GabbroProblem **out_problem,
+                                GabbroError *error);
+bool gabbro_problem_create_conv(const GabbroConv *conv, GabbroProblem **out_problem,
                                 GabbroError *error);
 // From the text of a module with one graph-level kernel. Messages call the text `source_name`.
 bool gabbro_problem_create_mlir(const char *text, size_t size, const char *source_name,

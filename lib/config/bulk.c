@@ -27,6 +27,8 @@ static bool check_operand(const Trial *t, int axis, GabbroError *error) {
   const GemmShape *shape = t->shape;
   double bytes = (double)shape->batch * (double)shape->extents[axis] *
                  (double)shape->extents[AXIS_K] * operand->bytes;
+  if (operand->run)
+    return fail(error, "%c cannot be copied in bulk: it is gathered", "AB"[axis]);
   if (operand->mapped || line_multiple(t, axis) * operand->bytes % BULK_ALIGNMENT != 0 ||
       bytes >= 0x1p40)
     return fail(error,

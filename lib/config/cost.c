@@ -70,9 +70,14 @@ static double footprint(const Grid *grid, int64_t count, int64_t group) {
   spans[AXIS_N] = min64(grid->tiles[AXIS_N], ceil_div(in_batch, group));
   spans[AXIS_M] = max64(min64(group, in_batch), ceil_div(in_batch, spans[AXIS_N]));
   double bytes = 0;
-  for (int axis = AXIS_M; axis <= AXIS_N; axis++)
-    bytes += (double)min64(spans[axis] * grid->config->tile[axis], grid->shape->extents[axis]) *
-             grid->shape->operands[axis].bytes;
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
+    const GemmShape *shape = grid->shape;
+    // A gathered operand can hold each element of its buffer many times.
+    double distinct = (double)shape->operands[axis].elements / (double)shape->batch /
+                      (double)shape->extents[axis] / (double)shape->extents[AXIS_K];
+    bytes += (double)min64(spans[axis] * grid->config->tile[axis], shape->extents[axis]) *
+             shape->operands[axis].bytes * fmin(distinct, 1);
+  }
   return bytes * (double)count / (double)in_batch;
 }
 

@@ -21,6 +21,8 @@ bool is_masked(const Trial *t, int axis) {
 
 int64_t line_multiple(const Trial *t, int axis) {
   const OperandShape *operand = &t->shape->operands[axis];
+  if (operand->run)
+    return operand->run;
   if (operand->strided ||
       (operand->contiguous == DIM_ROWS && axis == AXIS_M && t->shape->dynamic_m))
     return 1;

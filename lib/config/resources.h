@@ -14,6 +14,11 @@ typedef struct {
   bool strided;        // Not even that dimension is contiguous.
   bool mapped;         // Something is computed between the load and the product.
   int64_t line_stride; // In elements, along the other dimension.
+  int64_t elements;    // Of the buffer.
+  // The rest describes a gathered operand: one that is not an array of whole lines.
+  int run;      // The most elements that a load can take; 0 if the operand is not gathered.
+  int64_t span; // From its least offset to its greatest.
+  int masks;    // Conditions besides its edges.
 } OperandShape;
 
 // What the choice of a configuration depends on.

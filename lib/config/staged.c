@@ -20,7 +20,7 @@ static bool plan_copy(const Trial *t, int axis, Copy *out_copy, GabbroError *err
   // The ragged step along k comes before the loop, and a shifted tile has no edge.
   int64_t run = line_multiple(t, axis);
   bool ragged =
-      operand->strided || !target_has(t->target, FEATURE_BUFFERS) ||
+      operand->strided || operand->run || !target_has(t->target, FEATURE_BUFFERS) ||
       (operand->contiguous == DIM_K ? t->shape->extents[AXIS_K] < part[DIM_K] : copy.masked);
   CopyShape shape = {{part[0], part[1]}, t->family->wave_size,
                      t->waves,           operand->bytes,
@@ -39,8 +39,10 @@ static bool plan_copy(const Trial *t, int axis, Copy *out_copy, GabbroError *err
   if (operand->mapped || t->atom->input != t->shape->type || copy.path == PATH_IN_REGISTERS)
     return fail(error, "%c cannot be loaded directly: it is converted or transposed on the way",
                 "AB"[axis]);
-  if (operand->line_stride * operand->bytes > INT32_MAX / (part[1 - operand->contiguous] + 1))
-    return fail(error, "%c cannot be loaded directly: a tile of it spans 2 GiB", "AB"[axis]);
+  // The ranges of a gathered operand's offsets are known only loosely.
+  if (operand->line_stride * operand->bytes > INT32_MAX / (part[1 - operand->contiguous] + 1) ||
+      operand->span > INT32_MAX / 4 / operand->bytes)
+    return fail(error, "%c cannot be loaded directly: a tile of it may span 2 GiB", "AB"[axis]);
   return gcd64(run, copy.block.length) * operand->bytes == VECTOR_BYTES ||
          fail(error, "%c cannot be loaded directly: it does not divide into vectors of %d bytes",
               "AB"[axis], VECTOR_BYTES);
@@ -113,7 +115,8 @@ static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *wo
       copy->elements / (int)gcd64(copy->load_length, operand->contiguous == DIM_K ? k : 0);
   work->load_cycles +=
       loads * family->wave_size * lane_bytes / family->load_bytes_per_cycle * waste / 2;
-  int addresses = copy->masked ? loads : 1;
+  int addresses = operand->run ? gather_registers(operand, loads) : copy->masked ? loads : 1;
+  work->vector_instructions += gather_instructions(operand, loads);
   if (t->config->copy == COPY_DIRECT) {
     work->lds_write_cycles += loads * lds_phases(t, false, VECTOR_BYTES);
     return addresses + 1;
@@ -151,9 +154,15 @@ static int lds_addresses(const Trial *t, const Copy *copy, int lds_bytes) {
   return (max_int(reads, 1) + writes) * (lds_bytes > IMMEDIATE_BYTES ? 2 : 1);
 }
 
+// An operand that is transposed on the way needs a quarter more.
+static int staging_registers(const Trial *t, const Copy *copy) {
+  return words(copy->elements, t->lds_element_bytes) * (copy->path == PATH_IN_REGISTERS ? 5 : 4) /
+         4;
+}
+
 Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
   // The thread's number, and room for the allocator to align its vectors.
-  enum { FIXED_REGISTERS = 12, GAP_REGISTERS = 6 };
+  enum { FIXED_REGISTERS = 12, GAP_REGISTERS = 6, SHARED_STAGING_REGISTERS = 21 };
   const Config *config = t->config;
   if (config->buffers > STAGED_MAX_BUFFERS) {
     error_set(error, "there can be at most %d buffers", STAGED_MAX_BUFFERS);
@@ -173,6 +182,11 @@ Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
   int operand_words = words(atom_registers(&t->atom->layout->a), t->lds_element_bytes);
   int gaps = operand_words > VECTOR_BYTES / 4 ? 4 * operand_words : GAP_REGISTERS;
   int others = FIXED_REGISTERS + gaps * config->schedule->read_lead;
+  // Two buffers unroll the loop, and LLVM then finds no room among such operands to give both
+  // steps' loads the same registers, beyond the first few.
+  if (operand_words > VECTOR_BYTES / 4 && config->buffers > 1 && config->slices > 1)
+    others += max_int(0, staging_registers(t, &copies[0]) + staging_registers(t, &copies[1]) -
+                             SHARED_STAGING_REGISTERS);
   for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
     int slice = count_reads(t, axis, &copies[axis], &r->work);
     // An operand that both parts use stays until the second is done.

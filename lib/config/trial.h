@@ -33,6 +33,14 @@ bool fit_registers(const Trial *t, int others, Resources *r, GabbroError *error)
 
 // What the length of an operand's contiguous lines is known to be a multiple of.
 int64_t line_multiple(const Trial *t, int axis);
+
+// Each load of a gathered operand keeps an offset, and a coordinate for each pair of masks.
+static inline int gather_registers(const OperandShape *operand, int loads) {
+  return loads * (1 + (operand->masks + 1) / 2);
+}
+static inline int gather_instructions(const OperandShape *operand, int loads) {
+  return operand->run ? loads * (1 + operand->masks) : 0;
+}
 bool is_masked(const Trial *t, int axis);
 
 #endif

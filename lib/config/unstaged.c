@@ -11,7 +11,7 @@ static int count_loads(const Trial *t, int axis, Resources *r) {
   int elements = tiles * depth / t->atom_extents[AXIS_K] * atom_registers(&t->atom->layout->a);
   bool along_k = operand->contiguous == DIM_K;
   int length = min_int(vector, along_k ? elements / tiles / config->slices : tiles & -tiles);
-  if (operand->strided || !target_has(t->target, FEATURE_BUFFERS) ||
+  if (operand->strided || operand->run || !target_has(t->target, FEATURE_BUFFERS) ||
       (along_k ? t->shape->extents[AXIS_K] < config->tile[AXIS_K] : is_masked(t, axis)))
     length = (int)gcd64(length, line_multiple(t, axis));
   int loads = elements / length,
@@ -23,9 +23,13 @@ static int count_loads(const Trial *t, int axis, Resources *r) {
   r->work.load_cycles += (int)(present * loads * wave_size * VECTOR_BYTES * waste / 2 /
                                t->family->load_bytes_per_cycle);
   r->runs[axis] = length;
+  r->work.vector_instructions += gather_instructions(operand, loads);
   bool assembled = !along_k || operand->mapped || length * operand->bytes < 4;
   r->work.vector_instructions += assembled ? words(elements, t->lds_element_bytes) : 0;
-  return loads * words(length, operand->bytes) + (is_masked(t, axis) ? loads / config->slices : 1) +
+  return loads * words(length, operand->bytes) +
+         (operand->run         ? gather_registers(operand, loads)
+          : is_masked(t, axis) ? loads / config->slices
+                               : 1) +
          (assembled ? words(elements, t->lds_element_bytes) / config->slices : 0);
 }
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "lib/frontend/graph.h"
 #include "lib/frontend/limits.h"
+#include "lib/frontend/product_types.h"
 #include "lib/ir/query.h"
 
 #include <string.h>
@@ -10,24 +11,10 @@
 static bool complete_types(GabbroGemm *gemm, GabbroError *error) {
   gemm->a_type = gemm->a_type ? gemm->a_type : GABBRO_TYPE_F32;
   gemm->b_type = gemm->b_type ? gemm->b_type : gemm->a_type;
-  const char *a = gabbro_type_name(gemm->a_type), *b = gabbro_type_name(gemm->b_type);
-  if (!a || !b || (gemm->c_type && !gabbro_type_name(gemm->c_type)))
-    return fail(error, "a type of the GEMM is not a GabbroType");
-  if (gemm->a_type == GABBRO_TYPE_I32 || gemm->b_type == GABBRO_TYPE_I32)
-    return fail(error, "a GEMM multiplies f32, f16, bf16 or i8, not i32");
-  bool floats = gabbro_type_is_float(gemm->a_type);
-  if (floats != gabbro_type_is_float(gemm->b_type))
-    return fail(error, "a GEMM cannot multiply %s by %s: both must be floats, or both i8", a, b);
-  if (gemm->tf32 && gemm->a_type != GABBRO_TYPE_F32 && gemm->b_type != GABBRO_TYPE_F32)
-    return fail(error, "tf32 is for f32 inputs, not for %s", a);
-  if (!gemm->c_type && gemm->a_type != gemm->b_type)
-    return fail(error, "a GEMM of %s by %s needs an output type", a, b);
-  if (!gemm->c_type)
-    gemm->c_type = floats ? gemm->a_type : GABBRO_TYPE_I32;
-  if (floats && !gabbro_type_is_float(gemm->c_type))
-    return fail(error, "a GEMM of %s cannot have the output type %s", a,
-                gabbro_type_name(gemm->c_type));
-  return true;
+  if (!product_types_complete("GEMM", gemm->a_type, gemm->b_type, &gemm->c_type, error))
+    return false;
+  return !gemm->tf32 || gemm->a_type == GABBRO_TYPE_F32 || gemm->b_type == GABBRO_TYPE_F32 ||
+         fail(error, "tf32 is for f32 inputs, not for %s", gabbro_type_name(gemm->a_type));
 }
 
 bool gemm_complete(const GabbroGemm *given, GabbroGemm *out_gemm, GabbroError *error) {
@@ -78,8 +65,7 @@ void gemm_build(const GabbroGemm *gemm, MlirModule module) {
   }
   Values sizes = {&m_argument, gemm->dynamic_m};
 
-  // Unlike floats are multiplied as f32, which holds either exactly.
-  GabbroType common = gemm->a_type == gemm->b_type ? gemm->a_type : GABBRO_TYPE_F32;
+  GabbroType common = product_factor_type(gemm->a_type, gemm->b_type);
   MlirValue x = graph_read(&b, mlirBlockGetArgument(b.block, 0), sizes);
   x = map_convert(&b, "graph", transpose_if(&b, x, gemm->transpose_a), common);
   MlirValue y = graph_read(&b, mlirBlockGetArgument(b.block, 1), NO_VALUES);

@@ -1,6 +1,7 @@
 #include "lib/frontend/graph.h"
 
 #include "gabbro/plan.h"
+#include "lib/frontend/product_types.h"
 #include "lib/ir/query.h"
 
 #include <stdio.h>
@@ -55,7 +56,7 @@ MlirValue graph_transpose(Builder *b, MlirValue source, const int64_t *permutati
 }
 
 MlirValue graph_gemm(Builder *b, MlirValue x, MlirValue y) {
-  GabbroType sum = gabbro_type_is_float(ir_element(x)) ? GABBRO_TYPE_F32 : GABBRO_TYPE_I32;
+  GabbroType sum = product_sum_type(ir_element(x));
   int64_t shape[] = {ir_extent(x, 0), ir_extent(x, 1), ir_extent(y, 2)};
   MlirType type =
       mlirRankedTensorTypeGet(3, shape, ir_element_type(b->context, sum), mlirAttributeGetNull());

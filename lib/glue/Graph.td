@@ -41,6 +41,25 @@ def GemmOp : GraphOp<"gemm", [Pure]> {
   let assemblyFormat = "$a `,` $b attr-dict `:` type($a) `,` type($b) `->` type($result)";
 }
 
+def ConvOp : GraphOp<"conv", [Pure]> {
+  let summary = "A convolution or one of its two gradients, summed in f32 or i32";
+  let description = [{
+    The three tensors are the filter [G,K,C,F...], the input [N,G,C,I...] and the output [N,G,K,O...],
+    with one to three spatial dimensions. `computes` names the result, "output", "input" or "filter",
+    and the operands are the other two, in that order of the three. The sum runs over every
+    (n, g, k, c, o, f) for which i = o * stride + f * dilation - padding lies in the input, of the
+    product of the operands' elements.
+  }];
+  let arguments = (ins AnyStaticShapeTensor:$first, AnyStaticShapeTensor:$second, StrAttr:$computes,
+                       DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
+                       DenseI64ArrayAttr:$padding);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = [{
+    $computes `of` $first `,` $second `strides` $strides `dilations` $dilations `padding` $padding
+    attr-dict `:` type($first) `,` type($second) `->` type($result)
+  }];
+}
+
 def MapOp : GraphOp<"map", [Pure, IsolatedFromAbove]> {
   let summary = "Applies its region to each element of tensors of one shape";
   let arguments = (ins Variadic<AnyRankedTensor>:$inputs);

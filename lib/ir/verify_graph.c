@@ -1,8 +1,11 @@
 #include "gabbro/plan.h"
+#include "lib/frontend/limits.h"
+#include "lib/frontend/product_types.h"
 #include "lib/ir/query.h"
 #include "lib/ir/verify.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static bool verify_access(MlirOperation op, MlirValue tensor, int buffer_position) {
   MlirValue buffer = ir_operand(op, buffer_position);
@@ -37,20 +40,74 @@ static bool verify_transpose(MlirOperation op) {
   return verify_same_element(op, source, result);
 }
 
+static bool verify_product_types(MlirOperation op) {
+  if (!verify_same_element(op, ir_operand(op, 0), ir_operand(op, 1)))
+    return false;
+  GabbroType type = ir_element(ir_operand(op, 0));
+  if (type == GABBRO_TYPE_NONE || type == GABBRO_TYPE_I32)
+    return ir_fail(op, "%s multiplies f32, f16, bf16 or i8", ir_name(op));
+  GabbroType sum = product_sum_type(type);
+  return ir_element(ir_result(op, 0)) == sum ||
+         ir_fail(op, "%s of %s gives %s", ir_name(op), gabbro_type_name(type),
+                 gabbro_type_name(sum));
+}
+
 static bool verify_gemm(MlirOperation op) {
   MlirValue a = ir_operand(op, 0), b = ir_operand(op, 1), c = ir_result(op, 0);
   if (ir_rank(a) != 3 || ir_rank(b) != 3 || ir_rank(c) != 3 || ir_extent(a, 0) != ir_extent(c, 0) ||
       ir_extent(b, 0) != ir_extent(c, 0) || ir_extent(a, 1) != ir_extent(c, 1) ||
       ir_extent(b, 2) != ir_extent(c, 2) || ir_extent(a, 2) != ir_extent(b, 1))
     return ir_fail(op, "graph.gemm needs the shapes [G,M,K] x [G,K,N] -> [G,M,N]");
-  if (!verify_same_element(op, a, b))
-    return false;
-  GabbroType type = ir_element(a);
-  if (type == GABBRO_TYPE_NONE || type == GABBRO_TYPE_I32)
-    return ir_fail(op, "graph.gemm multiplies f32, f16, bf16 or i8");
-  GabbroType sum = gabbro_type_is_float(type) ? GABBRO_TYPE_F32 : GABBRO_TYPE_I32;
-  return ir_element(c) == sum ||
-         ir_fail(op, "graph.gemm of %s gives %s", gabbro_type_name(type), gabbro_type_name(sum));
+  return verify_product_types(op);
+}
+
+enum { FILTER, INPUT, OUTPUT, CONV_TENSORS, FIRST_AXIS = 3, MAX_AXES = 3 };
+
+static bool verify_conv_axes(MlirOperation op, const MlirValue tensors[CONV_TENSORS], int count) {
+  int64_t strides[MAX_AXES], dilations[MAX_AXES], padding[MAX_AXES];
+  if (ir_as_array(ir_attr(op, "strides"), strides, MAX_AXES) != count ||
+      ir_as_array(ir_attr(op, "dilations"), dilations, MAX_AXES) != count ||
+      ir_as_array(ir_attr(op, "padding"), padding, MAX_AXES) != count)
+    return ir_fail(op, "graph.conv needs %d each of strides, dilations and padding", count);
+  for (int i = 0; i < count; i++) {
+    if (strides[i] < 1 || dilations[i] < 1 || padding[i] < 0)
+      return ir_fail(op,
+                     "graph.conv needs positive strides and dilations, and no negative padding");
+    __int128 reach = (__int128)ir_extent(tensors[OUTPUT], FIRST_AXIS + i) * strides[i] +
+                     (__int128)ir_extent(tensors[FILTER], FIRST_AXIS + i) * dilations[i];
+    if (reach > MAX_EXTENT || padding[i] > MAX_EXTENT - ir_extent(tensors[INPUT], FIRST_AXIS + i))
+      return ir_fail(op,
+                     "graph.conv: spatial dimension %d reaches past the limit of %" PRId64
+                     " for a coordinate",
+                     i, MAX_EXTENT);
+  }
+  return true;
+}
+
+static bool verify_conv(MlirOperation op) {
+  static const char *const names[CONV_TENSORS] = {"filter", "input", "output"};
+  const char *computes = ir_as_string(ir_attr(op, "computes"), "");
+  MlirValue tensors[CONV_TENSORS];
+  for (int i = 0, operand = 0; i < CONV_TENSORS; i++) {
+    bool is_result = strcmp(computes, names[i]) == 0;
+    if (!is_result && operand == 2)
+      return ir_fail(op, "graph.conv computes \"output\", \"input\" or \"filter\"");
+    tensors[i] = is_result ? ir_result(op, 0) : ir_operand(op, operand++);
+  }
+  MlirValue filter = tensors[FILTER], input = tensors[INPUT], output = tensors[OUTPUT];
+  int rank = ir_rank(filter);
+  if (rank <= FIRST_AXIS || rank > FIRST_AXIS + MAX_AXES || ir_rank(input) != rank ||
+      ir_rank(output) != rank || ir_extent(filter, 0) != ir_extent(input, 1) ||
+      ir_extent(filter, 0) != ir_extent(output, 1) || ir_extent(input, 0) != ir_extent(output, 0) ||
+      ir_extent(filter, 1) != ir_extent(output, 2) || ir_extent(filter, 2) != ir_extent(input, 2))
+    return ir_fail(op,
+                   "graph.conv needs a filter [G,K,C,F...], an input [N,G,C,I...] and an output "
+                   "[N,G,K,O...], with one to three spatial dimensions");
+  for (int i = 0; i < CONV_TENSORS; i++)
+    for (int dimension = 0; dimension < rank; dimension++)
+      if (ir_extent(tensors[i], dimension) < 1)
+        return ir_fail(op, "graph.conv: the %s is empty", names[i]);
+  return verify_conv_axes(op, tensors, rank - FIRST_AXIS) && verify_product_types(op);
 }
 
 const Verifier graph_verifiers[] = {
@@ -58,6 +115,7 @@ const Verifier graph_verifiers[] = {
     {"graph.write", verify_write},
     {"graph.transpose", verify_transpose},
     {"graph.gemm", verify_gemm},
+    {"graph.conv", verify_conv},
     {"graph.map", verify_map},
     {NULL, NULL},
 };

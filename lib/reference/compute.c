@@ -11,6 +11,7 @@
 #include <string.h>
 
 // A batch is a square in the last two dimensions, so that its sums share their rows and columns.
+// A convolution's channels take one side of it, wherever they are.
 enum { BATCH_EDGE = 256, BATCH_SIZE = BATCH_EDGE * BATCH_EDGE };
 
 // One dimension of the elements that a spread request crosses.
@@ -147,6 +148,14 @@ static void thin_axes(Axis *axes, int rank, int64_t size, int64_t limit) {
   }
 }
 
+// Takes the axis's share of a batch's room, and returns how many batches lie along the axis.
+static int64_t cut_axis(Axis *axis, int64_t *room) {
+  axis->batch_span = min64(axis->count, min64(*room, BATCH_EDGE));
+  assert(axis->batch_span > 0);
+  *room /= axis->batch_span;
+  return ceil_div(axis->count, axis->batch_span);
+}
+
 bool reference_compute_spread(const Reference *reference, const ReferenceCall *call, int argument,
                               int64_t limit, ReferenceSink sink, GabbroError *error) {
   Request request;
@@ -160,12 +169,14 @@ bool reference_compute_spread(const Reference *reference, const ReferenceCall *c
   thin_axes(request.axes, rank, size, limit);
 
   int64_t batch_count = 1, room = BATCH_SIZE;
-  for (int i = rank - 1; i >= 0; i--) {
-    Axis *axis = &request.axes[i];
-    axis->batch_span = min64(axis->count, min64(room, BATCH_EDGE));
-    room /= axis->batch_span;
-    batch_count *= ceil_div(axis->count, axis->batch_span);
+  int channels = request.node->channel_dimension;
+  if (channels >= 0) {
+    batch_count = cut_axis(&request.axes[channels], &room);
+    room = min64(room, 2 * BATCH_EDGE); // With few channels, more would only outgrow the cache.
   }
+  for (int i = rank - 1; i >= 0; i--)
+    if (i != channels)
+      batch_count *= cut_axis(&request.axes[i], &room);
   return parallel_for(batch_count, call->threads, compute_spread_batch, &request, error);
 }
 
@@ -225,7 +236,7 @@ double reference_multiply_adds(const Reference *reference, const GabbroValue *va
     double count = (double)node->definition->sum_length(node, values);
     for (int dimension = 0; dimension < node->rank; dimension++)
       count *= (double)node_extent(node, dimension, values);
-    total += count;
+    total += node->definition->multiply_adds ? node->definition->multiply_adds(node) : count;
   }
   return total;
 }

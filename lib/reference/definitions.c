@@ -1,17 +1,13 @@
 // definitions.c: what each graph operation computes.
 #include "base/error.h"
 #include "base/util.h"
+#include "lib/reference/conv.h"
 #include "lib/reference/node.h"
 #include "lib/reference/region.h"
 #include "lib/reference/sums.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static bool require_operands(const Node *node, int count, GabbroError *error) {
-  return node->operand_count == count ||
-         fail(error, "%s must be given the results of graph operations", node->definition->name);
-}
 
 // read: the elements of a buffer.
 
@@ -36,11 +32,14 @@ static bool compute_read(const Node *node, const ReferenceCall *call, Batch batc
 static bool import_transpose(Reference *reference, MlirOperation op, Node *node,
                              GabbroError *error) {
   (void)reference;
-  if (!require_operands(node, 1, error))
+  if (!import_require_operands(node, 1, error))
     return false;
   ir_as_array(ir_attr(op, "permutation"), node->permutation, GABBRO_MAX_RANK);
-  for (int i = 0; i < node->rank; i++)
+  for (int i = 0; i < node->rank; i++) {
     node->shape[i] = node->operands[0]->shape[node->permutation[i]];
+    if (node->permutation[i] == node->operands[0]->channel_dimension)
+      node->channel_dimension = i;
+  }
   return true;
 }
 
@@ -73,9 +72,11 @@ static bool compute_transpose(const Node *node, const ReferenceCall *call, Batch
 
 static bool import_map(Reference *reference, MlirOperation op, Node *node, GabbroError *error) {
   (void)reference;
-  if (!require_operands(node, max_int(ir_operand_count(op), 1), error))
+  if (!import_require_operands(node, max_int(ir_operand_count(op), 1), error))
     return false;
   memcpy(node->shape, node->operands[0]->shape, sizeof node->shape);
+  for (int i = 0; i < node->operand_count && node->channel_dimension < 0; i++)
+    node->channel_dimension = node->operands[i]->channel_dimension;
   return region_import(ir_body(op), &node->region, error);
 }
 
@@ -97,7 +98,7 @@ static bool compute_map(const Node *node, const ReferenceCall *call, Batch batch
 
 static bool import_gemm(Reference *reference, MlirOperation op, Node *node, GabbroError *error) {
   (void)reference;
-  if (!require_operands(node, 2, error))
+  if (!import_require_operands(node, 2, error))
     return false;
   node->tf32 = ir_has(op, "tf32");
   const Node *a = node->operands[0], *b = node->operands[1];
@@ -109,6 +110,14 @@ static bool import_gemm(Reference *reference, MlirOperation op, Node *node, Gabb
 
 static int64_t gemm_length(const Node *node, const GabbroValue *values) {
   return node_extent(node->operands[0], 2, values);
+}
+
+// A line is named by its first offset, and `user` points to its step.
+static void locate_strided(const void *user, int64_t line, int64_t first, int count,
+                           int64_t *out_offsets) {
+  int64_t step = *(const int64_t *)user;
+  for (int k = 0; k < count; k++)
+    out_offsets[k] = line + (first + k) * step;
 }
 
 static bool compute_gemm(const Node *node, const ReferenceCall *call, Batch batch,
@@ -124,8 +133,11 @@ static bool compute_gemm(const Node *node, const ReferenceCall *call, Batch batc
     rows[i] = row * k;
     columns[i] = g * k * n + batch.offsets[i] % n;
   }
-  Sums sums = {
-      node->type, k, {{node->operands[0], rows, 1}, {node->operands[1], columns, n}}, node->tf32};
+  Sums sums = {node->type,
+               k,
+               {{node->operands[0], rows, locate_strided, &(int64_t){1}},
+                {node->operands[1], columns, locate_strided, &n}},
+               node->tf32};
   bool ok = sums_compute(&sums, call, batch.count, batch.elements, error);
   free(rows);
   return ok;
@@ -136,6 +148,7 @@ static const Definition definitions[] = {
     {"graph.transpose", import_transpose, compute_transpose},
     {"graph.map", import_map, compute_map},
     {"graph.gemm", import_gemm, compute_gemm, gemm_length},
+    {"graph.conv", import_conv, compute_conv, conv_length, conv_multiply_adds},
 };
 
 const Definition *definition_find(MlirOperation op) {

@@ -13,6 +13,11 @@ bool import_refuse(MlirOperation op, GabbroError *error) {
   return fail(error, "the CPU reference has no definition of %s", ir_name(op));
 }
 
+bool import_require_operands(const Node *node, int count, GabbroError *error) {
+  return node->operand_count == count ||
+         fail(error, "%s must be given the results of graph operations", node->definition->name);
+}
+
 bool import_element_type(MlirType type, GabbroType *out_type, GabbroError *error) {
   *out_type = ir_gabbro_type(type);
   return *out_type != GABBRO_TYPE_NONE ||
@@ -107,7 +112,8 @@ static bool import_node(Importer *importer, MlirOperation op, GabbroError *error
     return import_refuse(op, error);
   importer->tensors[reference->node_count] = ir_result(op, 0);
   Node *node = &reference->nodes[reference->node_count++];
-  *node = (Node){.definition = definition, .expanded_size = 1, .argument = -1};
+  *node =
+      (Node){.definition = definition, .expanded_size = 1, .channel_dimension = -1, .argument = -1};
 
   for (int i = 0; i < ir_operand_count(op); i++) {
     const Node *operand = find_node(importer, ir_operand(op, i));

@@ -9,7 +9,7 @@
 #include "lib/ir/query.h"
 #include "lib/reference/reference.h"
 
-enum { NODE_MAX_OPERANDS = 32, TF32_PRECISION = 11 };
+enum { NODE_MAX_OPERANDS = 32, TF32_PRECISION = 11, CONV_MAX_AXES = 3 };
 
 typedef struct Node Node;
 typedef struct Region Region;
@@ -29,6 +29,8 @@ typedef struct {
   bool (*compute)(const Node *node, const ReferenceCall *call, Batch batch, GabbroError *error);
   // How many terms each element sums. NULL if the operation is not a sum.
   int64_t (*sum_length)(const Node *node, const GabbroValue *values);
+  // What the operation counts as. NULL if that is the terms of all its elements.
+  double (*multiply_adds)(const Node *node);
 } Definition;
 
 struct Node {
@@ -39,11 +41,17 @@ struct Node {
   int operand_count;
   const Node *operands[NODE_MAX_OPERANDS];
   int64_t expanded_size; // The nodes visited to compute it, a shared one counted at each use.
+  // The channels of a convolution's result, whose sums share the costlier factor; else -1.
+  int channel_dimension;
 
   int argument;                         // Of a read.
   int64_t permutation[GABBRO_MAX_RANK]; // Of a transpose.
   bool tf32;                            // Of a gemm.
   Region *region;                       // Of a map. Released with free().
+  struct {
+    int computes; // 0, 1 or 2: the filter, the input or the output.
+    int64_t strides[CONV_MAX_AXES], dilations[CONV_MAX_AXES], padding[CONV_MAX_AXES];
+  } conv;
 };
 
 struct Reference {
@@ -78,6 +86,7 @@ static inline ReferenceValue value_round(GabbroType type, ReferenceValue x) {
 
 // For the definitions' `import`.
 bool import_element_type(MlirType type, GabbroType *out_type, GabbroError *error);
+bool import_require_operands(const Node *node, int count, GabbroError *error);
 bool import_refuse(MlirOperation op, GabbroError *error);
 // Finds the argument that is operand `position` of `op`, and takes its run-time extents from the
 // operands after that one.

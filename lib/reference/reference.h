@@ -38,7 +38,7 @@ typedef struct {
 // The most terms that any one sum of the kernel has; 1 if there is no sum.
 int64_t reference_longest_sum(const Reference *reference, const GabbroValue *values);
 
-// The multiply-adds of all its sums together.
+// The multiply-adds of all its sums together. A convolution counts as its forward direction.
 double reference_multiply_adds(const Reference *reference, const GabbroValue *values);
 
 // The significant bits that a sum may keep of its factors; 0 if every sum must keep them all.

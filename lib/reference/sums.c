@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "lib/reference/block_product.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -75,8 +76,8 @@ typedef struct {
 
 static bool work_initialize(Work *work, size_t count) {
   Side *x = &work->sides[0], *y = &work->sides[1];
-  if (!number_keys(work->sums->factors[0].starts, count, &x->lines) ||
-      !number_keys(work->sums->factors[1].starts, count, &y->lines))
+  if (!number_keys(work->sums->factors[0].lines, count, &x->lines) ||
+      !number_keys(work->sums->factors[1].lines, count, &y->lines))
     return false;
   int64_t fitting = max64(PANEL_BUDGET / (int64_t)(x->lines.count + y->lines.count), MIN_DEPTH);
   work->depth = (int)min64(min64(fitting, MAX_DEPTH), work->sums->length);
@@ -142,6 +143,24 @@ static ReferenceValue allow_tf32(ReferenceValue x) {
   return x;
 }
 
+// Computes the elements at the first `count` of the work's offsets, which it may overwrite.
+static bool compute_elements(Work *work, const Node *node, int count, GabbroError *error) {
+  bool is_zero[MAX_DEPTH * BLOCK_EDGE];
+  assert(count >= 0 && count <= COUNT_OF(is_zero));
+  int asked = 0;
+  for (int i = 0; i < count; i++) {
+    is_zero[i] = work->offsets[i] == FACTOR_ZERO;
+    work->offsets[asked] = work->offsets[i];
+    asked += !is_zero[i];
+  }
+  if (asked > 0 &&
+      !node_compute(node, work->call, (Batch){work->offsets, asked, work->elements}, error))
+    return false;
+  for (int i = count - 1; i >= asked; i--)
+    work->elements[i] = is_zero[i] ? value_exact(0) : work->elements[--asked];
+  return true;
+}
+
 // Computes `depth` terms from `first` of one group's lines, into its panels.
 static bool load_group(Work *work, int factor_index, size_t group, int64_t first, int depth,
                        GabbroError *error) {
@@ -149,21 +168,19 @@ static bool load_group(Work *work, int factor_index, size_t group, int64_t first
   Side *side = &work->sides[factor_index];
   size_t first_line = group * BLOCK_EDGE;
   int width = (int)min64(BLOCK_EDGE, (int64_t)(side->lines.count - first_line));
-  for (int k = 0; k < depth; k++)
-    for (int line = 0; line < width; line++)
-      work->offsets[k * width + line] =
-          side->lines.keys[first_line + line] + (first + k) * factor->step;
-  Batch batch = {work->offsets, (size_t)depth * width, work->elements};
-  if (!node_compute(factor->node, work->call, batch, error))
+  for (int line = 0; line < width; line++)
+    factor->locate(factor->user, side->lines.keys[first_line + line], first, depth,
+                   &work->offsets[line * depth]);
+  if (!compute_elements(work, factor->node, depth * width, error))
     return false;
-  for (size_t i = 0; work->sums->tf32 && i < batch.count; i++)
+  for (int i = 0; work->sums->tf32 && i < depth * width; i++)
     work->elements[i] = allow_tf32(work->elements[i]);
 
   double *values = panel(work, side, VALUE, group), *reaches = panel(work, side, REACH, group);
   double *magnitudes = panel(work, side, MAGNITUDE, group), *quanta = side->quanta + first_line;
   for (int k = 0; k < depth; k++) {
     for (int line = 0; line < width; line++) {
-      ReferenceValue x = work->elements[k * width + line];
+      ReferenceValue x = work->elements[line * depth + k];
       double magnitude = fabs(x.value), reach = magnitude, quantum = quantum_of(magnitude);
       if (x.low < x.high) {
         reach += fmax(x.value - x.low, x.high - x.value);

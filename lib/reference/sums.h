@@ -4,12 +4,16 @@
 
 #include "lib/reference/node.h"
 
-// In term k of sum i, this factor is the element of `node` at starts[i] + k * step. Sums with the
-// same start share the work of computing that line of elements.
+enum { FACTOR_ZERO = -1 }; // In place of an offset: the factor is 0 in this term.
+
+// Sum i takes this factor from the line of `node`'s elements that lines[i] names. Sums with the
+// same line share the work of computing it.
 typedef struct {
   const Node *node;
-  const int64_t *starts;
-  int64_t step;
+  const int64_t *lines;
+  // Gives the offsets of a line's elements in `count` terms from `first` on.
+  void (*locate)(const void *user, int64_t line, int64_t first, int count, int64_t *out_offsets);
+  const void *user;
 } Factor;
 
 typedef struct {

@@ -2,17 +2,14 @@
 
 #include "lib/index/analysis.h"
 #include "lib/ir/query.h"
+#include "lib/view/affine.h"
 
 #include <mlir-c/AffineMap.h>
 #include <mlir-c/IntegerSet.h>
 
-static MlirAffineExpr plus(MlirAffineExpr x, int64_t n) {
-  return mlirAffineAddExprGet(x, mlirAffineConstantExprGet(mlirAffineExprGetContext(x), n));
-}
-
-static MlirAffineExpr minus(MlirAffineExpr x, MlirAffineExpr y) {
-  MlirAffineExpr minus_one = mlirAffineConstantExprGet(mlirAffineExprGetContext(x), -1);
-  return mlirAffineAddExprGet(x, mlirAffineMulExprGet(y, minus_one));
+void view_bound(View *view, MlirAffineExpr x, MlirAffineExpr extent) {
+  view->conditions[view->condition_count++] = x;
+  view->conditions[view->condition_count++] = affine_add(affine_offset(extent, -1), x, -1);
 }
 
 View view_of_buffer(MlirValue buffer, Values sizes) {
@@ -28,9 +25,7 @@ View view_of_buffer(MlirValue buffer, Values sizes) {
       view.symbols[view.symbol_count] = sizes.items[view.symbol_count];
       view.symbol_count++;
     }
-    MlirAffineExpr coordinate = mlirAffineDimExprGet(context, i);
-    view.conditions[view.condition_count++] = coordinate;
-    view.conditions[view.condition_count++] = minus(plus(extents[i], -1), coordinate);
+    view_bound(&view, mlirAffineDimExprGet(context, i), extents[i]);
     if (ir_extent(buffer, i) != 1)
       innermost = i;
   }
@@ -44,9 +39,7 @@ View view_of_buffer(MlirValue buffer, Values sizes) {
   return view;
 }
 
-// The view of `rank` new coordinates, given each old coordinate in terms of them. Every
-// transformation is a case of this.
-static View compose(const View *view, int rank, MlirAffineExpr *old_coordinates) {
+View view_embed(const View *view, int rank, MlirAffineExpr *old_coordinates) {
   MlirAffineMap map =
       mlirAffineMapGet(mlirValueGetContext(view->buffer), rank, 0, view->rank, old_coordinates);
   View result = *view;
@@ -61,23 +54,23 @@ View view_transpose(const View *view, const int64_t *order) {
   MlirAffineExpr old[GABBRO_MAX_RANK];
   for (int i = 0; i < view->rank; i++)
     old[order[i]] = mlirAffineDimExprGet(mlirValueGetContext(view->buffer), i);
-  return compose(view, view->rank, old);
+  return view_embed(view, view->rank, old);
 }
 
 View view_pad(const View *view, int dimension, int64_t count) {
   MlirAffineExpr old[GABBRO_MAX_RANK];
   for (int i = 0; i < view->rank; i++)
-    old[i] = plus(mlirAffineDimExprGet(mlirValueGetContext(view->buffer), i),
-                  i == dimension ? -count : 0);
-  return compose(view, view->rank, old);
+    old[i] = affine_offset(mlirAffineDimExprGet(mlirValueGetContext(view->buffer), i),
+                           i == dimension ? -count : 0);
+  return view_embed(view, view->rank, old);
 }
 
 View view_limit(const View *view, int dimension, MlirValue end) {
   MlirContext context = mlirValueGetContext(view->buffer);
   View result = *view;
   result.conditions[result.condition_count++] =
-      minus(plus(mlirAffineSymbolExprGet(context, view->symbol_count), -1),
-            mlirAffineDimExprGet(context, dimension));
+      affine_add(affine_offset(mlirAffineSymbolExprGet(context, view->symbol_count), -1),
+                 mlirAffineDimExprGet(context, dimension), -1);
   result.symbols[result.symbol_count++] = end;
   return result;
 }
@@ -127,11 +120,15 @@ bool view_as_array(const View *view, ViewSize *out_extents, ViewSize *out_stride
   return ok;
 }
 
-static bool is_contiguous(const View *view, int dimension) {
+// Whether one more along a dimension is the next element in the buffer: anywhere, or if `from` is
+// not negative, there, with the other coordinates 0.
+static bool is_contiguous(const View *view, int dimension, int from) {
   Arena arena = {0};
   const Index *operands[2 * GABBRO_MAX_RANK];
   for (int i = 0; i < view->rank + view->symbol_count; i++)
-    operands[i] = index_variable(&arena, (MlirValue){NULL}, (Range){0, INT32_MAX}, 1, false);
+    operands[i] = from >= 0 && i < view->rank
+                      ? index_constant(&arena, i == dimension ? from : 0)
+                      : index_variable(&arena, (MlirValue){NULL}, (Range){0, INT32_MAX}, 1, false);
   const Index *here = index_of_affine(&arena, view->offset, operands, view->rank);
   operands[dimension] = index_offset(&arena, operands[dimension], 1);
   const Index *next = index_of_affine(&arena, view->offset, operands, view->rank);
@@ -140,8 +137,30 @@ static bool is_contiguous(const View *view, int dimension) {
   return contiguous;
 }
 
+// In a merged dimension, one of any two steps in a row stays within the last digit.
 int view_contiguous_dimension(const View *view) {
-  return is_contiguous(view, view->rank - 1) ? 1 : is_contiguous(view, view->rank - 2) ? 0 : -1;
+  for (int d = 1; d >= 0; d--)
+    if (is_contiguous(view, view->rank - 2 + d, -1))
+      return d;
+  for (int d = 1; d >= 0; d--)
+    if (is_contiguous(view, view->rank - 2 + d, 0) || is_contiguous(view, view->rank - 2 + d, 1))
+      return d;
+  return -1;
+}
+
+// Here the place within a run is the one thing marked as varying by lane.
+bool view_has_runs(Arena *arena, const View *view, const Index *const *starts, int dimension,
+                   int length, bool aligned) {
+  const Index *operands[2 * GABBRO_MAX_RANK];
+  const Index *place = index_variable(arena, (MlirValue){NULL}, (Range){0, length - 1}, 1, true);
+  for (int i = 0; i < view->rank + view->symbol_count; i++)
+    operands[i] = i == view->rank - 2 + dimension ? index_add(arena, starts[i], place) : starts[i];
+  ViewElement element = view_element(arena, view, operands);
+  const Index *start = index_sub(arena, element.offset, place);
+  bool whole = !index_is_per_lane(start) && (!aligned || index_multiple(start) % length == 0);
+  for (int i = 0; i < element.condition_count; i++)
+    whole = whole && !index_is_per_lane(element.conditions[i]);
+  return whole;
 }
 
 MlirOperation view_emit(Builder *b, const char *name, Values leading, const View *view,

@@ -14,7 +14,10 @@
 
 #include <mlir-c/AffineExpr.h>
 
-enum { VIEW_MAX_CONDITIONS = 4 * GABBRO_MAX_RANK };
+enum {
+  VIEW_MAX_CONDITIONS = 4 * GABBRO_MAX_RANK,
+  VIEW_MAX_DIGITS = 2 * GABBRO_MAX_RANK, // The rank of a view on its way to view_merge().
+};
 
 typedef struct {
   MlirValue buffer;
@@ -26,6 +29,13 @@ typedef struct {
 
 // The whole of a dense, row-major memref, given a size for each of its run-time dimensions.
 View view_of_buffer(MlirValue buffer, Values sizes);
+
+// The view of `rank` new coordinates, given each old coordinate in terms of them. Every
+// transformation is a case of this.
+View view_embed(const View *view, int rank, MlirAffineExpr *old_coordinates);
+
+// Makes the view invalid unless 0 <= x < extent.
+void view_bound(View *view, MlirAffineExpr x, MlirAffineExpr extent);
 
 // Dimension i of the result is dimension order[i] of `view`.
 View view_transpose(const View *view, const int64_t *order);
@@ -46,8 +56,14 @@ typedef struct {
 bool view_as_array(const View *view, ViewSize *out_extents, ViewSize *out_strides);
 
 // The dimension of a tile (0 or 1, the view's last two) along which elements are neighbours in the
-// buffer: 1 if both are, and -1 if neither is.
+// buffer, or failing that mostly are: 1 if both are, and -1 if neither is.
 int view_contiguous_dimension(const View *view);
+
+// Whether runs of `length` along that dimension of a tile are contiguous, and valid as a whole or
+// not at all. `starts` holds their first coordinates and the symbols, none of them marked as per
+// lane.
+bool view_has_runs(Arena *arena, const View *view, const Index *const *starts, int dimension,
+                   int length, bool aligned);
 
 // Emits a tile.load, tile.store or tile.copy: `leading` is its operands before the buffer, and
 // `origin` has a coordinate for each dimension of the view.

@@ -4,36 +4,38 @@
 #include "lib/frontend/limits.h"
 #include "lib/ir/query.h"
 #include "lib/ir/value_map.h"
+#include "passes/graph/operand.h"
 #include "passes/graph/signature.h"
 
 #include <string.h>
 
-const Order operand_orders[2] = {{{0, 1, 2}}, {{0, 2, 1}}}, result_order = {{0, 1, 2}};
+const Order same_order = {{0, 1, 2, 3, 4, 5, 6, 7}};
 
 Order order_through(MlirOperation transpose, Order order) {
-  int64_t permutation[GEMM_RANK];
-  ir_as_array(ir_attr(transpose, "permutation"), permutation, GEMM_RANK);
-  for (int i = 0; i < GEMM_RANK; i++)
-    order.at[i] = permutation[order.at[i]];
+  Order permutation = same_order;
+  ir_as_array(ir_attr(transpose, "permutation"), permutation.at, GABBRO_MAX_RANK);
+  for (int i = 0; i < GABBRO_MAX_RANK; i++)
+    order.at[i] = permutation.at[order.at[i]];
   return order;
 }
 
 static Order order_after(MlirOperation transpose, Order source) {
-  Order through = order_through(transpose, result_order), result = source;
-  for (int i = 0; i < GEMM_RANK; i++)
-    for (int j = 0; j < GEMM_RANK; j++)
+  Order through = order_through(transpose, same_order), result = source;
+  for (int i = 0; i < GABBRO_MAX_RANK; i++)
+    for (int j = 0; j < GABBRO_MAX_RANK; j++)
       if (through.at[j] == source.at[i])
         result.at[i] = j;
   return result;
 }
 
-View view_in_frame(MlirOperation access, Order order) {
+View view_in_frame(const GemmGraph *graph, int which, MlirOperation access, Order order) {
   int first = ir_is(access, "graph.write"), count = ir_operand_count(access) - first - 1;
-  MlirValue sizes[GEMM_RANK];
+  MlirValue sizes[GABBRO_MAX_RANK];
   for (int i = 0; i < count; i++)
     sizes[i] = ir_operand(access, first + 1 + i);
   View view = view_of_buffer(ir_operand(access, first), (Values){sizes, count});
-  return view_transpose(&view, order.at);
+  view = view_transpose(&view, order.at);
+  return ir_is(graph->product, "graph.conv") ? conv_view(&graph->conv, which, &view) : view;
 }
 
 // What a map may hold. Conversions keep 0 at 0, so they alone may come before a product, whose
@@ -66,40 +68,61 @@ static bool check_map(MlirOperation map, bool before_product) {
   return true;
 }
 
-static bool match_operand(GemmGraph *graph, int which) {
-  OperandShape *operand = &graph->shape.operands[which];
-  Order order = operand_orders[which];
-  MlirOperation op = ir_definition(ir_operand(graph->gemm, which));
-  for (; !ir_is(op, "graph.read"); op = ir_definition(ir_operand(op, 0))) {
-    if (ir_is(op, "graph.transpose"))
-      order = order_through(op, order);
-    else if (!check_map(op, true))
+// Where an operand comes from.
+typedef struct {
+  MlirOperation read;
+  Order order;
+  bool mapped;
+} Source;
+
+static bool find_source(const GemmGraph *graph, int which, Source *out_source) {
+  Source source = {ir_definition(graph->operands[which]), graph->operand_orders[which]};
+  for (; !ir_is(source.read, "graph.read");
+       source.read = ir_definition(ir_operand(source.read, 0))) {
+    if (ir_is(source.read, "graph.transpose"))
+      source.order = order_through(source.read, source.order);
+    else if (!check_map(source.read, true))
       return false;
-    operand->mapped |= ir_is(op, "graph.map");
+    source.mapped |= ir_is(source.read, "graph.map");
   }
-  View view = view_in_frame(op, order);
-  int contiguous = view_contiguous_dimension(&view);
-  operand->bytes = ir_element_bytes(view.buffer);
-  operand->strided = contiguous < 0;
-  operand->contiguous = contiguous < 0 ? DIM_K : contiguous;
-  ViewSize extents[GEMM_RANK], strides[GEMM_RANK];
-  if (!view_as_array(&view, extents, strides))
-    return ir_fail(op, "only one dimension of an operand can be a run-time size");
-  ViewSize line = strides[2 - operand->contiguous];
-  operand->line_stride = line.factor * (line.symbol.ptr ? graph->shape.extents[AXIS_M] : 1);
+  *out_source = source;
   return true;
 }
 
-static bool match_sizes(GemmGraph *graph, MlirOperation function) {
-  MlirValue a = ir_operand(graph->gemm, 0), b = ir_operand(graph->gemm, 1);
+static bool match_product(GemmGraph *graph, Source out_sources[2]) {
+  bool is_conv = ir_is(graph->product, "graph.conv");
+  for (int which = 0; which < 2; which++) {
+    graph->operands[which] = ir_operand(graph->product, is_conv ? 1 - which : which);
+    graph->operand_orders[which] =
+        is_conv || which == 0 ? same_order : (Order){{0, 2, 1, 3, 4, 5, 6, 7}};
+    if (!find_source(graph, which, &out_sources[which]))
+      return false;
+  }
+  MlirValue a = graph->operands[0], b = graph->operands[1];
   GemmShape *shape = &graph->shape;
   *shape = (GemmShape){ir_extent(a, 0),
                        {ir_extent(a, 1), ir_extent(b, 2), ir_extent(a, 2)},
                        ir_extent(a, 1) < 0,
-                       ir_element(a)};
-  shape->tf32 = ir_has(graph->gemm, "tf32");
-  if (shape->batch < 0 || shape->extents[AXIS_N] < 0 || shape->extents[AXIS_K] < 0)
-    return ir_fail(graph->gemm, "only M can be a run-time size");
+                       ir_element(a),
+                       .tf32 = ir_has(graph->product, "tf32")};
+  if (!is_conv)
+    return (shape->batch >= 0 && shape->extents[AXIS_N] >= 0 && shape->extents[AXIS_K] >= 0) ||
+           ir_fail(graph->product, "only M can be a run-time size");
+  graph->conv = conv_as_gemm(graph->product, out_sources[0].order.at);
+  int64_t largest = shape->batch = merge_extent(&graph->conv.batch);
+  for (int axis = AXIS_M; axis <= AXIS_K; axis++) {
+    shape->extents[axis] = merge_extent(&graph->conv.sides[axis]);
+    largest = max64(largest, shape->extents[axis]);
+  }
+  GabbroError error;
+  return check_extent(
+             "the convolution's count of pixels, of taps times channels or of phases times groups",
+             largest, &error) ||
+         ir_fail(graph->product, "%s", error.message);
+}
+
+static bool match_run_time_size(GemmGraph *graph, MlirOperation function) {
+  GemmShape *shape = &graph->shape;
   FOR_EACH_OP(op, ir_body(function)) {
     int first = ir_is(op, "graph.read") ? 1 : ir_is(op, "graph.write") ? 2 : ir_operand_count(op);
     for (int i = first; i < ir_operand_count(op); i++) {
@@ -113,16 +136,20 @@ static bool match_sizes(GemmGraph *graph, MlirOperation function) {
   return true;
 }
 
+static bool is_product_op(MlirOperation op) {
+  return ir_is(op, "graph.gemm") || ir_is(op, "graph.conv");
+}
+
 static bool is_product(MlirValue tensor) {
   MlirOperation op = ir_definition(tensor);
-  return ir_is(op, "graph.transpose") ? is_product(ir_operand(op, 0)) : ir_is(op, "graph.gemm");
+  return ir_is(op, "graph.transpose") ? is_product(ir_operand(op, 0)) : is_product_op(op);
 }
 
 // Follows the product's frame forward to the writes.
 static bool match_epilogue(Arena *arena, GemmGraph *graph) {
   ValueMap orders = {arena};
-  value_map_put(&orders, ir_result(graph->gemm, 0), &result_order);
-  for (MlirOperation op = ir_next(graph->gemm); op.ptr; op = ir_next(op)) {
+  value_map_put(&orders, ir_result(graph->product, 0), &same_order);
+  for (MlirOperation op = ir_next(graph->product); op.ptr; op = ir_next(op)) {
     const Order *order = NULL;
     int others = 0;
     for (int i = 0; i < ir_operand_count(op); i++) {
@@ -139,7 +166,7 @@ static bool match_epilogue(Arena *arena, GemmGraph *graph) {
       graph->shape.output_bytes += ir_element_bytes(ir_operand(op, 0));
       graph->shape.plain_sum = graph->output_count == 1 && is_product(ir_operand(op, 0));
       if (graph->output_count == 1) {
-        View view = view_in_frame(op, *order);
+        View view = view_in_frame(graph, GEMM_RESULT, op, *order);
         graph->shape.store_axis = view_contiguous_dimension(&view) != 0;
         graph->shape.store_element_bytes = graph->shape.output_bytes;
       }
@@ -162,23 +189,29 @@ static bool check_ops(MlirOperation function, GemmGraph *graph, int *out_writes)
       return ir_fail(op, "%s is not an operation of the graph level", ir_name(op));
     if (ir_is(op, "graph.map") && !check_map(op, false))
       return false;
-    if (ir_is(op, "graph.gemm") && graph->gemm.ptr)
-      return ir_fail(op, "a kernel can have one graph.gemm");
-    if (ir_is(op, "graph.gemm"))
-      graph->gemm = op;
+    if (is_product_op(op) && graph->product.ptr)
+      return ir_fail(op, "a kernel can have one graph.gemm or graph.conv");
+    if (is_product_op(op))
+      graph->product = op;
     *out_writes += ir_is(op, "graph.write");
   }
-  return graph->gemm.ptr || ir_fail(function, "a kernel needs a graph.gemm");
+  return graph->product.ptr || ir_fail(function, "a kernel needs a graph.gemm or a graph.conv");
 }
 
 bool match_gemm(Arena *arena, MlirOperation function, GemmGraph *out_graph) {
   GemmGraph *graph = out_graph;
   *graph = (GemmGraph){0};
   int writes = 0;
+  Source sources[2];
   if (!check_signature(function) || !check_ops(function, graph, &writes) ||
-      !check_arguments(function) || !match_sizes(graph, function) || !match_operand(graph, 0) ||
-      !match_operand(graph, 1) || !match_epilogue(arena, graph))
+      !check_arguments(function) || !match_product(graph, sources) ||
+      !match_run_time_size(graph, function) || !match_epilogue(arena, graph))
     return false;
+  for (int which = 0; which < 2; which++) {
+    View view = view_in_frame(graph, which, sources[which].read, sources[which].order);
+    graph->shape.operands[which] = operand_shape(arena, &graph->shape, which, &view);
+    graph->shape.operands[which].mapped = sources[which].mapped;
+  }
   return (writes > 0 && graph->output_count == writes) ||
          ir_fail(function,
                  "a kernel must write its product, and nothing that does not depend on it");

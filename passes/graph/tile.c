@@ -252,11 +252,11 @@ bool tile_pass(Kernel *kernel) {
   int count;
   const MlirOperation *old = ir_list_ops(kernel->arena, ir_body(kernel->function), &count);
   Builder b = builder_before(old[count - 1]);
-  b.location = mlirOperationGetLocation(graph.gemm);
+  b.location = mlirOperationGetLocation(graph.product);
 
   const Config *config = &kernel->config;
   Program p = {kernel->arena, &kernel->target, &graph, config,
-               .sum_type = ir_element(ir_result(graph.gemm, 0))};
+               .sum_type = ir_element(ir_result(graph.product, 0))};
   const MmaAtom *atom = mma_atom_named(p.target, graph.shape.type, config->atom);
   gemm_resources(&graph.shape, p.target, atom, config, &p.resources, NULL);
   bool merges = config->split > 1 && config->merge == MERGE_WORKSPACE;

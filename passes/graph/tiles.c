@@ -4,18 +4,30 @@
 #include "lib/ir/value_map.h"
 #include "passes/graph/signature.h"
 
+#include <string.h>
+
+// The tiles of one tensor, one for each order that it is needed in.
+typedef struct Computed {
+  Order order;
+  MlirValue tile;
+  const struct Computed *next;
+} Computed;
+
 typedef struct {
   Arena *arena;
+  const GemmGraph *graph;
+  int which; // The operand, or GEMM_RESULT.
   const Window *window;
   MlirValue sums;    // The product's own tile.
-  ValueMap computed; // By tensor: a tile for each order.
+  ValueMap computed; // By tensor.
 } Request;
 
 static MlirValue emit_tile(Builder *b, Request *request, MlirValue tensor, Order order);
 
-static MlirValue emit_load(Builder *b, const Window *window, MlirOperation read, Order order,
+static MlirValue emit_load(Builder *b, const Request *request, MlirOperation read, Order order,
                            MlirType type) {
-  View view = view_in_frame(read, order);
+  const Window *window = request->window;
+  View view = view_in_frame(request->graph, request->which, read, order);
   view = view_pad(&view, GEMM_RANK - 1, window->padding);
   if (!mlirValueIsNull(window->end))
     view = view_limit(&view, GEMM_RANK - 1, window->end);
@@ -44,37 +56,39 @@ static MlirValue emit_map(Builder *b, Request *request, MlirOperation map, Order
 
 static MlirValue emit_tile(Builder *b, Request *request, MlirValue tensor, Order order) {
   MlirOperation op = ir_definition(tensor);
-  if (ir_is(op, "graph.gemm"))
+  if (mlirOperationEqual(op, request->graph->product))
     return request->sums;
   if (ir_is(op, "graph.transpose"))
     return emit_tile(b, request, ir_operand(op, 0), order_through(op, order));
 
-  MlirValue *tiles = (MlirValue *)value_map_get(&request->computed, tensor);
-  if (!tiles)
-    value_map_put(&request->computed, tensor,
-                  tiles = ARENA_NEW(request->arena, MlirValue, GEMM_RANK * GEMM_RANK));
-  MlirValue *tile = &tiles[order.at[0] * GEMM_RANK + order.at[1]];
+  const Computed *first = value_map_get(&request->computed, tensor);
+  for (const Computed *known = first; known; known = known->next)
+    if (memcmp(&known->order, &order, sizeof order) == 0)
+      return known->tile;
   const int *shape = request->window->shape;
   MlirType type = ir_tile_type(b->context, shape[0], shape[1], ir_element(tensor));
-  if (!tile->ptr)
-    *tile = ir_is(op, "graph.map") ? emit_map(b, request, op, order, type)
-                                   : emit_load(b, request->window, op, order, type);
-  return *tile;
+  Computed *fresh = ARENA_NEW(request->arena, Computed, 1);
+  *fresh = (Computed){order,
+                      ir_is(op, "graph.map") ? emit_map(b, request, op, order, type)
+                                             : emit_load(b, request, op, order, type),
+                      first};
+  value_map_put(&request->computed, tensor, fresh);
+  return fresh->tile;
 }
 
 MlirValue emit_operand(Arena *arena, Builder *b, const GemmGraph *graph, int which,
                        const Window *window) {
-  Request request = {arena, window, .computed = {arena}};
-  return emit_tile(b, &request, ir_operand(graph->gemm, which), operand_orders[which]);
+  Request request = {arena, graph, which, window, .computed = {arena}};
+  return emit_tile(b, &request, graph->operands[which], graph->operand_orders[which]);
 }
 
 void emit_outputs(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
                   MlirValue sums, bool atomic) {
-  Request request = {arena, window, sums, {arena}};
+  Request request = {arena, graph, GEMM_RESULT, window, sums, {arena}};
   for (int i = 0; i < graph->output_count; i++) {
     const GraphOutput *output = &graph->outputs[i];
     MlirValue value = emit_tile(b, &request, ir_operand(output->write, 0), output->order);
-    View view = view_in_frame(output->write, output->order);
+    View view = view_in_frame(graph, GEMM_RESULT, output->write, output->order);
     MlirOperation store =
         view_emit(b, "tile.store", VALUES(value), &view, window->origin, NO_TYPES);
     if (atomic) {

@@ -24,39 +24,30 @@ typedef struct {
   int element_bytes, count;
   ViewElement *elements; // The first of each instruction, with its offset in bytes.
   const Index *base;     // NULL if a buffer cannot reach them all.
+  int64_t lane_bias;     // Moved from the scalar part of each offset to the lanes'.
   MlirValue buffer;
   const Index *last_lanes; // Instructions in a row mostly share their lane offset.
   MlirValue last_lanes_value;
 } Access;
 
-static ViewElement element_at(Lowering *l, const Access *a, const Index *const coordinates[2]) {
-  const Index *operands[2 * GABBRO_MAX_RANK];
+static void place(Lowering *l, const Access *a, const Index *const coordinates[2],
+                  const Index **out_operands) {
   for (int i = 0; i < a->view.rank + a->view.symbol_count; i++) {
     int d = i - (a->view.rank - 2);
-    operands[i] =
+    out_operands[i] =
         d == 0 || d == 1 ? index_add(l->arena, a->operands[i], coordinates[d]) : a->operands[i];
   }
-  return view_element(l->arena, &a->view, operands);
 }
 
-// Whether aligned runs of `length` along a dimension are contiguous, aligned in memory if they must
-// be, and valid as a whole or not at all. Here the place within a run is the one thing marked as
-// varying by lane.
 static bool runs_are_whole(Lowering *l, const Access *a, int dimension, int length) {
-  const Index *coordinates[2];
+  const Index *coordinates[2], *starts[2 * GABBRO_MAX_RANK];
   for (int d = 0; d < 2; d++)
     coordinates[d] =
         index_variable(l->arena, (MlirValue){NULL}, (Range){0, layout_extent(&a->layout, d) - 1},
                        d == dimension ? length : 1, false);
-  const Index *place = index_variable(l->arena, (MlirValue){NULL}, (Range){0, length - 1}, 1, true);
-  coordinates[dimension] = index_add(l->arena, coordinates[dimension], place);
-  ViewElement element = element_at(l, a, coordinates);
-  const Index *start = index_sub(l->arena, element.offset, place);
-  bool whole = !index_is_per_lane(start) &&
-               (target_has(l->target, FEATURE_BUFFERS) || index_multiple(start) % length == 0);
-  for (int i = 0; i < element.condition_count; i++)
-    whole = whole && !index_is_per_lane(element.conditions[i]);
-  return whole;
+  place(l, a, coordinates, starts);
+  return view_has_runs(l->arena, &a->view, starts, dimension, length,
+                       !target_has(l->target, FEATURE_BUFFERS));
 }
 
 static Access analyse(Lowering *l, MlirOperation op, const Layout *layout) {
@@ -106,7 +97,9 @@ static void locate_elements(Lowering *l, Access *a) {
                            (Range){0, masks[d]}, masks[d] & -masks[d], true);
       coordinates[d] = index_offset(l->arena, variables[d][overlap], coord.at[d] - overlap);
     }
-    a->elements[i] = element_at(l, a, coordinates);
+    const Index *operands[2 * GABBRO_MAX_RANK];
+    place(l, a, coordinates, operands);
+    a->elements[i] = view_element(l->arena, &a->view, operands);
     a->elements[i].offset = index_scale(l->arena, a->elements[i].offset, a->element_bytes);
   }
 }
@@ -115,15 +108,23 @@ static const Index *scalar_part(Lowering *l, const Index *offset) {
   return index_offset(l->arena, index_part(l->arena, offset, false), offset->constant);
 }
 
-static bool buffer_reaches(Lowering *l, const Access *a, const Index *base) {
+// Sets the base if a buffer can reach every element from it. A buffer's offsets are unsigned, so
+// the base lies as far before the first element as the lanes' offsets and the others can go back.
+static void place_buffer(Lowering *l, Access *a) {
+  const Index *first = scalar_part(l, a->elements[0].offset);
+  int64_t lane_low = 0, rest_low = 0, high = 0;
   for (int i = 0; i < a->count; i++) {
     const Index *offset = a->elements[i].offset;
     Range lanes = index_range(index_part(l->arena, offset, true));
-    Range rest = index_range(index_sub(l->arena, scalar_part(l, offset), base));
-    if (lanes.low < 0 || rest.low < 0 || lanes.high + rest.high + vector_bytes(a) > BUFFER_BYTES)
-      return false;
+    Range rest = index_range(index_sub(l->arena, scalar_part(l, offset), first));
+    lane_low = min64(lane_low, lanes.low);
+    rest_low = min64(rest_low, rest.low);
+    high = max64(high, lanes.high + rest.high);
   }
-  return true;
+  if (high > BUFFER_BYTES - vector_bytes(a) + lane_low + rest_low)
+    return;
+  a->lane_bias = -lane_low;
+  a->base = index_offset(l->arena, first, lane_low + rest_low);
 }
 
 static int find_condition(const ViewElement *element, const Index *condition) {
@@ -160,13 +161,13 @@ static MlirValue pointer_to(Lowering *l, const Access *a, const Index *offset) {
 static Access begin(Lowering *l, MlirOperation op, const Layout *layout) {
   Access a = analyse(l, op, layout);
   locate_elements(l, &a);
-  const Index *base = scalar_part(l, a.elements[0].offset);
-  if (!target_has(l->target, FEATURE_BUFFERS)) {
+  if (target_has(l->target, FEATURE_BUFFERS))
+    place_buffer(l, &a);
+  else
     require_alignment(a.view.buffer, vector_bytes(&a));
-  } else if (buffer_reaches(l, &a, base)) {
-    a.base = base;
+  if (a.base) {
     MlirValue valid = take_common_conditions(l, &a);
-    a.buffer = amdgpu_buffer(&l->b, l->target, pointer_to(l, &a, base), valid);
+    a.buffer = amdgpu_buffer(&l->b, l->target, pointer_to(l, &a, a.base), valid);
   }
   return a;
 }
@@ -192,8 +193,9 @@ static PointerAddress pointer_address(Lowering *l, Access *a, int i) {
 // `immediate_limit` is 1 where the instruction's immediate would mean something else too.
 static BufferAddress buffer_address(Lowering *l, Access *a, int i, int immediate_limit) {
   const ViewElement *element = &a->elements[i];
-  const Index *lanes = index_part(l->arena, element->offset, true);
-  const Index *rest = index_sub(l->arena, scalar_part(l, element->offset), a->base);
+  const Index *lanes =
+      index_offset(l->arena, index_part(l->arena, element->offset, true), a->lane_bias);
+  const Index *rest = index_sub(l->arena, index_sub(l->arena, element->offset, lanes), a->base);
   if (!a->last_lanes || !index_equal(a->last_lanes, lanes)) {
     a->last_lanes = lanes;
     a->last_lanes_value = emit_index(l, lanes, 32);

@@ -212,6 +212,41 @@ static void bad_descriptions_are_refused(void **state) {
   gabbro_problem_destroy(p);
 }
 
+#define CONV(...) (&(GabbroConv){sizeof(GabbroConv), __VA_ARGS__})
+
+static void a_convolution_takes_its_defaults(void **state) {
+  (void)state;
+  GabbroProblem *problem = NULL;
+  GabbroKernel *kernel = NULL;
+  char layout[] = "nhwc";
+  GabbroConv *conv =
+      CONV(GABBRO_CONV_BACKWARD_DATA, .input_type = GABBRO_TYPE_F16, .batch = 2, .in_channels = 3,
+           .out_channels = 4, .axes = {{5, 3}, {7, 3}}, .input_layout = layout);
+  assert_ok(gabbro_problem_create_conv(conv, &problem, &error));
+  layout[0] = '?'; // The problem has its own copy.
+  GabbroOptions options = {sizeof options, "gfx942"};
+  assert_ok(gabbro_compile(problem, &options, &kernel, &error));
+  const int64_t halves[] = {4 * 3 * 3 * 3, 2 * 5 * 7 * 3, 2 * 4 * 3 * 5};
+  for (int i = 0; i < COUNT_OF(halves); i++) {
+    const GabbroArgument *argument = gabbro_plan_argument(gabbro_kernel_plan(kernel), i);
+    assert_int_equal(argument->role, i == 1 ? GABBRO_ROLE_OUTPUT : GABBRO_ROLE_INPUT);
+    assert_int_equal(gabbro_argument_bytes(argument, NULL), 2 * halves[i]);
+  }
+  gabbro_kernel_destroy(kernel);
+  gabbro_problem_destroy(problem);
+}
+
+static void bad_convolutions_are_refused(void **state) {
+  (void)state;
+  GabbroProblem *p = NULL;
+  assert_refused(gabbro_problem_create_conv(NULL, &p, &error), "null pointer");
+  assert_refused(gabbro_problem_create_conv(&(GabbroConv){0}, &p, &error), "struct_size is 0");
+  assert_refused(gabbro_problem_create_conv(CONV(.groups = -1), &p, &error), "groupsize is -1");
+  GabbroConv *conv = CONV(.batch = 1, .in_channels = 1, .out_channels = 1, .axes = {{5, 3, -1}});
+  assert_refused(gabbro_problem_create_conv(conv, &p, &error), "conv_stride_h is -1");
+  assert_null(p);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(offsets_pass_32_bits),
@@ -221,6 +256,8 @@ int main(void) {
       cmocka_unit_test(threads_give_the_same_bytes),
       cmocka_unit_test(the_first_listed_is_the_default),
       cmocka_unit_test(bad_descriptions_are_refused),
+      cmocka_unit_test(a_convolution_takes_its_defaults),
+      cmocka_unit_test(bad_convolutions_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

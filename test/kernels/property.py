@@ -11,6 +11,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 CHIPS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"]
 TYPES = ["f32", "f16", "f16", "bf16", "i8", "f16 -tc f32", "bf16_f16 -tc f32", "i8 -tc i8"]
@@ -34,18 +35,24 @@ def draw_size(rng):
     return 16 * rng.randint(1, 20) + (rng.choice([-1, 1, 8]) if kind == 2 else 0)
 
 
-def draw_problem(rng):
-    m = rng.randint(1, 16) if rng.random() < 0.15 else draw_size(rng)
-    k = draw_size(rng) * rng.choice([1, 1, 1, 7])
-    flags = ["--arch", rng.choice(CHIPS), "-t", *rng.choice(TYPES).split()]
-    flags += ["-g", rng.choice("1113"), "-m", m, "-n", draw_size(rng), "-k", k]
-    flags += [flag for flag in ("-transA", "-transB", "-transC") if rng.random() < 0.4]
+def draw_target(rng):
+    flags = []
     if rng.random() < 0.2:
         flags += ["-mfma=off", "-wmma=off", *rng.choice([[], ["-dot=off"]])]
     if rng.random() < 0.5:  # A small chip takes large tiles.
         flags += ["--num_cu", rng.choice([1, 2, 4]), "--num_chiplets", rng.choice([1, 2, 3])]
     if rng.random() < 0.3:
         flags.append(rng.choice(["--atomics=on", "--atomics=on", "--workspace=off"]))
+    return flags
+
+
+def draw_problem(rng):
+    m = rng.randint(1, 16) if rng.random() < 0.15 else draw_size(rng)
+    k = draw_size(rng) * rng.choice([1, 1, 1, 7])
+    flags = ["--arch", rng.choice(CHIPS), "-t", *rng.choice(TYPES).split()]
+    flags += ["-g", rng.choice("1113"), "-m", m, "-n", draw_size(rng), "-k", k]
+    flags += [flag for flag in ("-transA", "-transB", "-transC") if rng.random() < 0.4]
+    flags += draw_target(rng)
     scalars = []
     if rng.random() < 0.15:
         flags.append("--dynamic-m")
@@ -70,12 +77,12 @@ def draw_fields(rng):
     return "gabbro1:" + ",".join(f"{name}={fields[name]}" for name in chosen)
 
 
-def run_case(seed, number, extra):
+def run_case(draw, sources, seed, number, extra):
     """Returns "verified", "refused", or what went wrong."""
     rng = random.Random(f"{seed}/{number}")
-    flags, scalars = draw_problem(rng)
+    flags, scalars = draw(rng)
     flags += extra
-    source = rng.choice(["default", "listed", "listed", "drawn"])
+    source = rng.choice(sources)
     if source == "listed":
         listing = gabbro("gen", *flags, "-emit-tuning-space=exhaustive")
         flags += ["--config", rng.choice(listing.stdout.split() or ["none-was-listed"])]
@@ -91,19 +98,20 @@ def run_case(seed, number, extra):
     return f"gabbro run {' '.join(flags + scalars)} --verify\n{done.stdout}{done.stderr[-600:]}"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(description, draw, sources):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, required=True)
     parser.add_argument("extra", nargs="*", help="flags for every problem")
     options = parser.parse_args()
     with ThreadPoolExecutor(2) as pool:
-        numbers = range(options.count)
-        results = list(pool.map(lambda n: run_case(options.seed, n, options.extra), numbers))
+        case = partial(run_case, draw, sources, options.seed, extra=options.extra)
+        results = list(pool.map(case, range(options.count)))
     failures = [result for result in results if result not in ("verified", "refused")]
     verified = results.count("verified")
     print(*failures, f"{verified} verified, {results.count('refused')} refused", sep="\n")
     sys.exit(1 if failures or verified < 0.75 * options.count else 0)
 
 
-main()
+if __name__ == "__main__":
+    main(__doc__, draw_problem, ["default", "listed", "listed", "drawn"])

@@ -206,7 +206,7 @@ static void emit_main(Harness *h, MlirModule module, MlirOperation reference) {
         print(h, expected[i]);
       release(h, expected[i]);
     }
-    if (is_result(h, i) && h->flags->main.print_results)
+    if (is_result(h, i) && (h->flags->main.print_results || h->flags->cpu_only))
       print(h, tested[i]);
     if (is_buffer(h, i))
       release(h, tested[i]);
@@ -292,6 +292,8 @@ bool harness_add(MlirModule module, const HarnessFlags *flags, GabbroError *erro
   MlirOperation reference = {NULL};
   bool ok = read_parameters(&h, signature, error) && read_data_flags(&h, error) &&
             add_reference(&h, &reference, error);
+  if (ok && flags->cpu_only)
+    h.kernel = add_cpu_reference(h.kernel);
   if (ok)
     emit_main(&h, module, reference);
   reference_destroy(signature);

@@ -36,7 +36,7 @@ typedef struct {
 } MainFlags;
 
 typedef struct {
-  bool plain, check_on_cpu, check_on_gpu;
+  bool plain, cpu_only, check_on_cpu, check_on_gpu;
   Verifier verifier;
   MainFlags main;
   CheckFlags check;

@@ -66,8 +66,8 @@ const Option harness_options[] = {
      "gpu is --pv_with_gpu; cpu, mlir and clone are --pv"},
     {"clone-harness", OPTION_UNSUPPORTED, .accepted = "false",
      .help = "--pv checks a kernel from a file without it"},
-    {"prc|cpu-kernels", OPTION_UNSUPPORTED, .accepted = "false",
-     .help = "it belongs to convolution; --pv --pvr prints the CPU's result"},
+    {"prc|cpu-kernels", OPTION_BOOL, offsetof(HarnessFlags, cpu_only), NULL,
+     "Add a main that calls only the CPU reference, and prints its results"},
     {"pv_with_cpp", OPTION_UNSUPPORTED, .accepted = "false", .help = "use --pv"},
     {NULL, OPTION_GROUP, offsetof(HarnessFlags, main), .group = main_options},
     {NULL, OPTION_GROUP, offsetof(HarnessFlags, check), .help = "Comparison",
@@ -87,13 +87,15 @@ Verifier harness_verifier(const HarnessFlags *flags) {
 }
 
 bool harness_is_wanted(const HarnessFlags *flags) {
-  return flags->plain || harness_verifier(flags) != VERIFIER_NONE;
+  return flags->plain || flags->cpu_only || harness_verifier(flags) != VERIFIER_NONE;
 }
 
 bool harness_check_flags(const HarnessFlags *flags, GabbroError *error) {
   const DataFlags *data = &flags->main.data;
   if (harness_verifier(flags) == VERIFIER_GPU && wants_cpu(flags))
     return fail(error, "the flags ask for a reference on the CPU and for one on the GPU; give one");
+  if (flags->cpu_only && harness_verifier(flags) != VERIFIER_NONE)
+    return fail(error, "--prc runs no kernel, so there is nothing to compare");
   if (flags->check.given && harness_verifier(flags) == VERIFIER_NONE)
     return fail(error, "%s needs a comparison: add --pv", flags->check.given);
   if (flags->main.given && !harness_is_wanted(flags))

@@ -19,7 +19,8 @@ const Option batch_options[] = {
      "one for each processor",
      1, MAX_JOBS},
     {"data-type", OPTION_COMMA_LIST, offsetof(BatchFlags, data_types), "TYPE,...",
-     "What a list line without -t stands for. Default: f32,f16,i8"},
+     "What a list line without a type stands for. Default: f32,f16,i8, and bf16 too for a "
+     "convolution"},
     {0},
 };
 
@@ -71,7 +72,7 @@ static bool run_entry(const Batch *batch, const ListEntry *entry, char **out_tex
   if (entry->refusal)
     return fail(error, "%s", entry->refusal);
   char key[PROBLEM_KEY_BYTES];
-  if (!operation_flags_key(&entry->flags.operation, key, error))
+  if (!problem_flags_key(&entry->flags, key, error))
     return false;
   size_t size = 0;
   FILE *report = open_memstream(out_text, &size);

@@ -11,7 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Operation *const operations[] = {&gemm_operation};
+static const Operation *const operations[] = {&gemm_operation, &conv_operations[0],
+                                              &conv_operations[1], &conv_operations[2]};
 
 static const Option operation_options[] = {
     {NULL, OPTION_WITNESS, offsetof(OperationFlags, given)},
@@ -19,38 +20,34 @@ static const Option operation_options[] = {
      "The type of both inputs: f32 (the default), f16, bf16 or i8. X_Y gives A the type X and B "
      "the type Y"},
     {"a_dtype|ta|fil_dtype|tf", OPTION_TYPE, offsetof(OperationFlags, a_type), "TYPE",
-     "The type of A"},
+     "The type of A, or of the filter"},
     {"b_dtype|tb|in_dtype|ti", OPTION_TYPE, offsetof(OperationFlags, b_type), "TYPE",
-     "The type of B"},
+     "The type of B, or of the input"},
     {"c_dtype|tc|out_dtype|out_datatype|to", OPTION_TYPE, offsetof(OperationFlags, c_type), "TYPE",
-     "The type of the result. Default: i32 for i8, else that of -t"},
-    {"g|groupsize", OPTION_INT, offsetof(OperationFlags, groups), "G", "The batch count", 1,
-     INT64_MAX},
+     "The type of C, or of the output. Default: i32 for i8, else that of -t"},
+    {"g|groupsize", OPTION_INT, offsetof(OperationFlags, groups), "G",
+     "A GEMM's batch count, or a convolution's groups", 1, INT64_MAX},
     {"p", OPTION_BOOL, offsetof(OperationFlags, built_in_sizes), NULL,
      "Use rocMLIR's built-in sizes in place of any that are given"},
     {"kernel_name", OPTION_STRING, offsetof(OperationFlags, kernel_name), "NAME",
-     "The kernel's symbol. Default: rock_gemm"},
+     "The kernel's symbol. Default: rock_gemm, or such as rock_conv_gkc01_ngc01_ngk01_0"},
     {NULL, OPTION_GROUP, offsetof(OperationFlags, gemm), .help = "GEMM", .group = gemm_options},
+    {NULL, OPTION_GROUP, offsetof(OperationFlags, conv), .help = "Convolution",
+     .group = conv_options},
     {"store-method", OPTION_UNSUPPORTED, .value = "METHOD", .accepted = "set",
      .help = "a kernel always sets its result"},
     {"force-f8-types", OPTION_UNSUPPORTED, .value = "KIND", .accepted = "arch",
      .help = "there are no 8-bit float types"},
-    {"batchsize|in_channels|out_channels|in_h|in_w|in_d|fil_h|fil_w|fil_d|out_h|out_w|out_d|"
-     "conv_stride_h|conv_stride_w|conv_stride_d|dilation_h|dilation_w|dilation_d|padding_h|"
-     "padding_w|padding_d|padding_h_l|padding_h_r|padding_w_l|padding_w_r|padding_d_l|padding_d_r|"
-     "fil_layout|in_layout|out_layout|v4r1|kernel_id|f|I|O",
-     OPTION_UNSUPPORTED, .value = "VALUE",
-     .help = "it belongs to convolution, and the only operation is gemm"},
     {"seq_len_q|seq_len_k|head_dim_qk|head_dim_v|num_heads_q|num_heads_kv|split_kv|softmax_dtype|"
      "sliding_window_size|current_seq_len|prefix_offset",
      OPTION_UNSUPPORTED, .value = "VALUE",
-     .help = "it belongs to attention, and the only operation is gemm"},
+     .help = "it belongs to attention, which is not supported"},
     {"transQ|transK|transV|causal|return_lse|with-attn-scale|with-attn-bias", OPTION_UNSUPPORTED,
-     .help = "it belongs to attention, and the only operation is gemm"},
+     .help = "it belongs to attention, which is not supported"},
     {"gemmO", OPTION_UNSUPPORTED, .value = "SIZE",
-     .help = "it belongs to gemm_gemm and conv_gemm, and the only operation is gemm"},
+     .help = "it belongs to gemm_gemm and conv_gemm, which are not supported"},
     {"transO", OPTION_UNSUPPORTED,
-     .help = "it belongs to attention, gemm_gemm and conv_gemm, and the only operation is gemm"},
+     .help = "it belongs to attention, gemm_gemm and conv_gemm, which are not supported"},
     {0},
 };
 
@@ -90,8 +87,8 @@ static const Option target_options[] = {
 const Option problem_options[] = {
     {NULL, OPTION_POSITIONAL, offsetof(ProblemFlags, file), "FILE",
      "A module in MLIR text, in place of the flags that describe an operation; - is stdin"},
-    {"operation|op", OPTION_STRING, offsetof(ProblemFlags, operation.name), "gemm",
-     "What to compute. -m, -n and -k imply gemm"},
+    {"operation|op", OPTION_STRING, offsetof(ProblemFlags, operation.name), "NAME",
+     "gemm, conv, conv_bwd_data or conv_bwd_weight. Default: conv, but -m, -n and -k imply gemm"},
     {NULL, OPTION_GROUP, offsetof(ProblemFlags, operation), .group = operation_options},
     {NULL, OPTION_GROUP, offsetof(ProblemFlags, target), .help = "Target", .group = target_options},
     {0},
@@ -104,7 +101,10 @@ bool operation_find(const char *name, const Operation **out_operation, GabbroErr
       return true;
     }
   }
-  return fail(error, "the operation '%s' is not supported; the only one is gemm", name);
+  return fail(error,
+              "the operation '%s' is not supported; there are gemm, conv, conv_bwd_data and "
+              "conv_bwd_weight",
+              name);
 }
 
 // rocmlir-gen's default is a convolution, which has no use for a GEMM's sizes.
@@ -112,10 +112,11 @@ static bool choose_operation(const OperationFlags *flags, const Operation **out_
                              GabbroError *error) {
   if (flags->name)
     return operation_find(flags->name, out_operation, error);
-  if (!flags->gemm.m && !flags->gemm.n && !flags->gemm.k)
-    return fail(error, "no problem is given; name an MLIR file, or use --operation gemm with -m, "
-                       "-n and -k");
-  *out_operation = &gemm_operation;
+  bool is_gemm = flags->gemm.m || flags->gemm.n || flags->gemm.k;
+  if (!is_gemm && !flags->conv.given && !flags->built_in_sizes)
+    return fail(error, "no problem is given; name an MLIR file, or use --operation with the sizes "
+                       "that --help lists");
+  *out_operation = is_gemm ? &gemm_operation : &conv_operations[GABBRO_CONV_FORWARD];
   return true;
 }
 
@@ -142,10 +143,11 @@ bool operation_types(const OperationFlags *flags, OperandTypes *out_types, Gabbr
   return true;
 }
 
-bool operation_flags_key(const OperationFlags *flags, char out_key[PROBLEM_KEY_BYTES],
-                         GabbroError *error) {
+bool problem_flags_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES],
+                       GabbroError *error) {
   const Operation *operation = NULL;
-  return choose_operation(flags, &operation, error) && operation->write_key(flags, out_key, error);
+  return choose_operation(&flags->operation, &operation, error) &&
+         operation->write_key(flags, out_key, error);
 }
 
 GabbroOptions target_options_of(const TargetFlags *flags) {
@@ -226,7 +228,7 @@ bool problem_open(const ProblemFlags *flags, Problem *out_problem, GabbroError *
   if (!flags->target.arch && !flags->target.attached)
     return fail(error, "--arch is not set");
   GabbroProblem *problem = NULL;
-  if (!operation->create(&flags->operation, &problem, error))
+  if (!operation->create(flags, &problem, error))
     return false;
   *out_problem = with_target(problem, flags);
   return true;

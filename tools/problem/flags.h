@@ -10,10 +10,24 @@
 // In all these structs zero means that the flag was not given.
 
 typedef struct {
+  const char *given;
   int64_t m, n, k;
   bool transpose_a, transpose_b, transpose_c;
   bool dynamic_m, tf32;
 } GemmFlags;
+
+typedef struct {
+  int64_t input, filter, output, stride, dilation;
+  OptionInt padding, before, after;
+} ConvAxisFlags;
+
+typedef struct {
+  const char *given;
+  int64_t batch, in_channels, out_channels;
+  ConvAxisFlags axes[GABBRO_CONV_MAX_RANK];
+  const char *filter_layout, *input_layout, *output_layout;
+  OptionInt by_phase;
+} ConvFlags;
 
 // What to compute.
 typedef struct {
@@ -25,6 +39,7 @@ typedef struct {
   bool built_in_sizes;
   const char *kernel_name;
   GemmFlags gemm;
+  ConvFlags conv;
 } OperationFlags;
 
 // How to compile it.
@@ -70,7 +85,7 @@ GabbroOptions target_options_of(const TargetFlags *flags);
 enum { PROBLEM_KEY_BYTES = 512 };
 
 // The operation as a line of rocMLIR's problem lists.
-bool operation_flags_key(const OperationFlags *flags, char out_key[PROBLEM_KEY_BYTES],
-                         GabbroError *error);
+bool problem_flags_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES],
+                       GabbroError *error);
 
 #endif

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 const Option gemm_options[] = {
+    {NULL, OPTION_WITNESS, offsetof(GemmFlags, given)},
     {"m", OPTION_INT, offsetof(GemmFlags, m), "M", "Rows of A and C", 1, INT64_MAX},
     {"n", OPTION_INT, offsetof(GemmFlags, n), "N", "Columns of B and C", 1, INT64_MAX},
     {"k", OPTION_INT, offsetof(GemmFlags, k), "K", "Columns of A and rows of B", 1, INT64_MAX},
@@ -24,6 +25,8 @@ const Option gemm_options[] = {
 
 static bool describe(const OperationFlags *flags, GabbroGemm *out_gemm, GabbroError *error) {
   OperandTypes types;
+  if (flags->conv.given)
+    return fail(error, "%s belongs to convolution, not to gemm", flags->conv.given);
   if (!operation_types(flags, &types, error))
     return false;
   GabbroGemm gemm = {
@@ -55,18 +58,19 @@ static bool describe(const OperationFlags *flags, GabbroGemm *out_gemm, GabbroEr
   return true;
 }
 
-static bool create(const OperationFlags *flags, GabbroProblem **out_problem, GabbroError *error) {
+static bool create(const ProblemFlags *flags, GabbroProblem **out_problem, GabbroError *error) {
   GabbroGemm gemm;
-  return describe(flags, &gemm, error) && gabbro_problem_create_gemm(&gemm, out_problem, error);
+  return describe(&flags->operation, &gemm, error) &&
+         gabbro_problem_create_gemm(&gemm, out_problem, error);
 }
 
 static const char *truth(bool value) { return value ? "true" : "false"; }
 
 // rocMLIR's keys have no -transC, run-time M or tf32, so those appear only when they are set.
-static bool write_key(const OperationFlags *flags, char out_key[PROBLEM_KEY_BYTES],
+static bool write_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES],
                       GabbroError *error) {
   GabbroGemm gemm;
-  if (!describe(flags, &gemm, error))
+  if (!describe(&flags->operation, &gemm, error))
     return false;
   bool mixed = gemm.a_type != gemm.b_type;
   snprintf(out_key, PROBLEM_KEY_BYTES,

@@ -1,6 +1,7 @@
 #include "tools/problem/list.h"
 
 #include "base/error.h"
+#include "tools/problem/conv_line.h"
 #include "tools/problem/operation.h"
 
 #include <stdlib.h>
@@ -106,11 +107,7 @@ static bool line_has(const Line *line, const char *flag) {
 
 static bool parse_line(Line *line, ProblemFlags *flags, const Operation **out_operation,
                        GabbroError *error) {
-  if (line->fault)
-    return fail(error, "%s", line->fault);
   rewrite_as_flags(line);
-  if (line->count > 0 && strncmp(line->words[0], "conv", 4) == 0)
-    return operation_find("conv", out_operation, error);
   if (line->count > 0 && !options_is_flag(line->words[0]))
     return fail(error, "expected a flag, but found '%s'", line->words[0]);
   if (!options_parse(problem_options, flags, line->count, line->words, error))
@@ -118,10 +115,11 @@ static bool parse_line(Line *line, ProblemFlags *flags, const Operation **out_op
   if (flags->file)
     return fail(error, "expected a flag, but found '%s'", flags->file);
   if (!flags->operation.name)
-    flags->operation.name = gemm_operation.name;
+    flags->operation.name = flags->operation.conv.given ? conv_operations[GABBRO_CONV_FORWARD].name
+                                                        : gemm_operation.name;
   char key[PROBLEM_KEY_BYTES];
   return operation_find(flags->operation.name, out_operation, error) &&
-         operation_flags_key(&flags->operation, key, error);
+         problem_flags_key(flags, key, error);
 }
 
 static bool append(ProblemList *list, const ListEntry *entry, GabbroError *error) {
@@ -171,16 +169,44 @@ static bool expand(ProblemList *list, const Line *line, ListEntry entry, const O
   return true;
 }
 
-static bool add_line(ProblemList *list, Line *line, ListEntry entry, const OptionList *types,
-                     GabbroError *error) {
+typedef struct {
+  ProblemList *list;
+  int line;
+  GabbroError *error;
+} Destination;
+
+static bool append_conv(const ProblemFlags *flags, void *user) {
+  const Destination *to = user;
+  return append(to->list, &(ListEntry){.line = to->line, .flags = *flags}, to->error);
+}
+
+static bool add_conv_line(ProblemList *list, Line *line, ListEntry entry, const OptionList *types,
+                          GabbroError *error) {
+  ConvLine conv;
+  GabbroError refusal;
+  if (!conv_line_parse(&entry.flags, line->count, line->words, &conv, &refusal))
+    return append_refusal(list, entry.line, refusal.message, error);
+  return conv_line_expand(&conv, types, append_conv, &(Destination){list, entry.line, error});
+}
+
+static bool add_flag_line(ProblemList *list, Line *line, ListEntry entry, const OptionList *types,
+                          GabbroError *error) {
   const Operation *operation = NULL;
   GabbroError refusal;
   if (!parse_line(line, &entry.flags, &operation, &refusal))
     return append_refusal(list, entry.line, refusal.message, error);
-  if (line_has(line, "-operation"))
+  if (line_has(line, "-operation") || !operation->list_types)
     return append(list, &entry, error);
+  return expand(list, line, entry, operation, types, error);
+}
+
+static bool add_line(ProblemList *list, Line *line, ListEntry entry, const OptionList *types,
+                     GabbroError *error) {
+  if (line->fault)
+    return append_refusal(list, entry.line, line->fault, error);
   int first = list->count;
-  if (!expand(list, line, entry, operation, types, error))
+  bool is_conv = conv_line_matches(line->count, line->words);
+  if (!(is_conv ? add_conv_line : add_flag_line)(list, line, entry, types, error))
     return false;
   for (int i = first; i < list->count && list->count - first > 1; i++)
     list->entries[i].variant = i - first + 1;

@@ -1,7 +1,8 @@
 // list.h: reading a list of problems, one a line.
 //
 // A line with --operation is rocmlir-gen's flags and stands for one problem. Any other is in
-// rocMLIR's list syntax, where an omitted type or transpose stands for every value.
+// rocMLIR's list syntax, where an omitted type, transpose, direction or layout stands for every
+// value.
 #ifndef GABBRO_TOOLS_PROBLEM_LIST_H
 #define GABBRO_TOOLS_PROBLEM_LIST_H
 

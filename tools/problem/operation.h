@@ -7,17 +7,20 @@
 
 typedef struct {
   const char *name;
-  bool (*create)(const OperationFlags *flags, GabbroProblem **out_problem, GabbroError *error);
-  bool (*write_key)(const OperationFlags *flags, char out_key[PROBLEM_KEY_BYTES],
-                    GabbroError *error);
+  bool (*create)(const ProblemFlags *flags, GabbroProblem **out_problem, GabbroError *error);
+  bool (*write_key)(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES], GabbroError *error);
   // What a list line stands for when it omits them: each of these types, and both values of each of
-  // these boolean flags. Both end with NULL.
+  // these boolean flags. Both end with NULL. Convolutions have conv_line.h instead.
   const char *const *list_types;
   const char *const *list_switches;
 } Operation;
 
 extern const Operation gemm_operation;
 extern const Option gemm_options[];
+
+enum { CONV_DIRECTION_COUNT = 3 };
+extern const Operation conv_operations[CONV_DIRECTION_COUNT]; // By GabbroConvDirection.
+extern const Option conv_options[];
 
 // The operation called `name`.
 bool operation_find(const char *name, const Operation **out_operation, GabbroError *error);

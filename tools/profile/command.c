@@ -96,7 +96,7 @@ static bool profile_one(const Profiler *profiler, GabbroError *error) {
   const ProblemFlags *flags = &profiler->flags.problem;
   char key[PROBLEM_KEY_BYTES];
   Problem problem;
-  if ((!flags->file && !operation_flags_key(&flags->operation, key, error)) ||
+  if ((!flags->file && !problem_flags_key(flags, key, error)) ||
       !problem_open(flags, &problem, error))
     return false;
   print_caption(profiler);

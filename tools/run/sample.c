@@ -74,16 +74,26 @@ static bool add_workgroups(const Tile *tile, int launch, WorkgroupSet *set) {
   return true;
 }
 
-static bool add_tile(Sample *sample, const Tile *tile) {
-  const GabbroPlan *plan = gabbro_kernel_plan(tile->kernel);
+static bool add_tile(Sample *sample, const GabbroKernel *kernel, const GabbroValue *values,
+                     const int64_t counts[OUTPUT_TILE_RANK], int64_t index) {
+  int64_t row = index / counts[COLUMN];
+  Tile tile = {kernel, values, {row / counts[ROW], row % counts[ROW], index % counts[COLUMN]}};
+  const GabbroPlan *plan = gabbro_kernel_plan(kernel);
   for (int i = 0; i < gabbro_plan_argument_count(plan); i++) {
     GabbroRole role = gabbro_plan_argument(plan, i)->role;
     bool is_written = role == GABBRO_ROLE_OUTPUT || role == GABBRO_ROLE_INOUT;
-    if (is_written && !add_elements(tile, i, &sample->elements[i]))
+    if (is_written && !add_elements(&tile, i, &sample->elements[i]))
       return false;
   }
   for (int i = 0; i < sample->launch_count; i++)
-    if (!add_workgroups(tile, i, &sample->workgroups[i]))
+    if (!add_workgroups(&tile, i, &sample->workgroups[i]))
+      return false;
+  return true;
+}
+
+static bool is_empty(const Sample *sample) {
+  for (int i = 0; i < GABBRO_MAX_ARGUMENTS; i++)
+    if (sample->elements[i].count > 0)
       return false;
   return true;
 }
@@ -120,10 +130,16 @@ bool sample_create(const GabbroKernel *kernel, const GabbroValue *values, int ti
 
   int64_t tiles[SAMPLE_MAX_TILES] = {0};
   sample_choose_tiles(counts, sample->tile_count, seed, tiles);
-  for (int i = 0; i < sample->tile_count; i++) {
-    int64_t row = tiles[i] / counts[COLUMN];
-    Tile tile = {kernel, values, {row / counts[ROW], row % counts[ROW], tiles[i] % counts[COLUMN]}};
-    if (!add_tile(sample, &tile))
+  for (int i = 0; i < sample->tile_count; i++)
+    if (!add_tile(sample, kernel, values, counts, tiles[i]))
+      return fail(error, "out of memory");
+  // A tile may be empty, and a sample of only such tiles would check nothing.
+  int chosen = sample->tile_count;
+  for (int64_t tile = 0; tile < sample->total_tiles && is_empty(sample); tile++) {
+    if (contains(tiles, chosen, tile))
+      continue;
+    sample->tile_count++;
+    if (!add_tile(sample, kernel, values, counts, tile))
       return fail(error, "out of memory");
   }
   for (int i = 0; i < launch_count; i++)

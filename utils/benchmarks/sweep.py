@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that the workloads' GEMMs compile for each chip without spills, and verify on a sample."""
+"""Checks that the workloads compile for each chip without spills, and verify on a sample."""
 
 import argparse
 import random
@@ -13,7 +13,10 @@ from pathlib import Path
 
 import common
 
-TYPES = ("f32", "f16", "bf16", "i8")
+TYPE_WORDS = {"f32": "conv", "f16": "convfp16", "bf16": "convbfp16", "i8": "convint8"}
+TYPES = tuple(TYPE_WORDS)
+DIRECTIONS = {"conv": 1, "conv_bwd_data": 2, "conv_bwd_weight": 4}
+OPERATIONS = ("gemm", *DIRECTIONS)
 
 
 def read_lines(name: str) -> list[str]:
@@ -22,16 +25,27 @@ def read_lines(name: str) -> list[str]:
 
 
 def retyped(line: str, name: str) -> str:
+    if line.startswith("conv"):
+        return re.sub(r"^\S+", TYPE_WORDS[name], line)
     line = re.sub(r"(?<!\S)-t \S+", f"-t {name}", line)
     return re.sub(r"-out_datatype \S+", f"-out_datatype {'i32' if name == 'i8' else name}", line)
 
 
-def read_problems(types: list[str] | None) -> list[str]:
-    headline = [line for line in read_lines("headline.txt") if "--operation gemm " in line]
-    lines = read_lines("gemm.txt") + headline
+def has_type(line: str, name: str) -> bool:
+    return line.split()[0] == TYPE_WORDS[name] or f"-t {name} " in line
+
+
+def read_problems(operation: str, types: list[str] | None) -> list[str]:
+    family = "conv" if operation in DIRECTIONS else operation
+    headline = [line for line in read_lines("headline.txt") if f"--operation {family} " in line]
+    lines = read_lines(f"{family}.txt") + headline
+    if operation in DIRECTIONS:
+        lines = [line.replace("--operation conv ", f"--operation {operation} ") for line in lines]
+        lines = [re.sub(r" -F \d+ ", f" -F {DIRECTIONS[operation]} ", line) for line in lines]
     if types:
         lines = [retyped(line, name) for line in lines for name in types]
-    return [line for line in dict.fromkeys(lines) if any(f"-t {t} " in line for t in TYPES)]
+    allowed = [name for name in TYPES if name != "i8" or operation == family]
+    return [line for line in dict.fromkeys(lines) if any(has_type(line, t) for t in allowed)]
 
 
 def failed_lines(count: int, *command: common.Word) -> set[int]:
@@ -68,6 +82,7 @@ def sweep(options: argparse.Namespace, chip: str, lines: list[str], folder: Path
 
 def main() -> int:
     parser = common.create_parser(__doc__)
+    parser.add_argument("--operations", nargs="+", choices=OPERATIONS, default=OPERATIONS)
     parser.add_argument(
         "--types", nargs="+", choices=TYPES, help="take each shape in these types, not in its own"
     )
@@ -76,9 +91,11 @@ def main() -> int:
     parser.add_argument("--sample", type=common.positive, default=4, help="tiles to verify")
     parser.add_argument("--flags", default="", help="more flags, as in --flags=-mfma=off")
     options = common.parse(parser)
-    problems = read_problems(options.types)
+    problems = [line for name in options.operations for line in read_problems(name, options.types)]
+    if not problems:
+        parser.error("no workload has these operations and types")
     table = common.Table(
-        f"Workload GEMMs, each verified on {options.sample} output tiles. Target: no failure.",
+        f"Workloads, each verified on {options.sample} output tiles. Target: no failure.",
         *("Chip", "Problems", "Refused", "Spilling", "Wrong", "Seconds"),
     )
     with tempfile.TemporaryDirectory() as folder:

@@ -1,0 +1,40 @@
+// conv.h: a GabbroConv as a graph-level kernel.
+#ifndef GABBRO_LIB_FRONTEND_CONV_H
+#define GABBRO_LIB_FRONTEND_CONV_H
+
+#include "gabbro/compiler.h"
+#include "lib/frontend/limits.h"
+
+#include <mlir-c/IR.h>
+
+// In the order of the kernel's arguments.
+typedef enum { CONV_FILTER, CONV_INPUT, CONV_OUTPUT, CONV_TENSOR_COUNT } ConvTensorIndex;
+
+enum { CONV_MAX_TENSOR_RANK = 3 + GABBRO_CONV_MAX_RANK };
+
+// What the flags call each spatial dimension.
+#define CONV_AXIS_LETTERS "hwd"
+
+typedef struct {
+  GabbroType type;
+  char layout[CONV_MAX_TENSOR_RANK + 1]; // With its g, and with digits for the image.
+  int64_t shape[CONV_MAX_TENSOR_RANK];   // In the order of the layout.
+} ConvTensor;
+
+// A checked description without defaults or pointers.
+typedef struct {
+  GabbroConvDirection direction;
+  int rank; // Spatial dimensions.
+  int64_t batch, groups, in_channels, out_channels;
+  GabbroConvAxis axes[GABBRO_CONV_MAX_RANK];
+  ConvTensor tensors[CONV_TENSOR_COUNT];
+  char name[MAX_KERNEL_NAME + 1];
+} Conv;
+
+// Messages name what is at fault by its command-line flag.
+bool conv_complete(const GabbroConv *given, Conv *out_conv, GabbroError *error);
+
+// Appends the kernel function.
+void conv_build(const Conv *conv, MlirModule module);
+
+#endif
