@@ -21,7 +21,7 @@ enum {
   DIGIT_PHASE = DIGIT_TAP + GABBRO_CONV_MAX_RANK,
   DIGIT_COUNT = DIGIT_PHASE + GABBRO_CONV_MAX_RANK
 };
-_Static_assert((int)DIGIT_COUNT <= (int)VIEW_MAX_DIGITS, "a view must hold the digits");
+_Static_assert(DIGIT_COUNT - VIEW_MAX_DIGITS <= 0, "a view must hold the digits");
 
 static const struct {
   const char *computes;
@@ -91,7 +91,8 @@ ConvGemm conv_as_gemm(MlirOperation op, const int64_t *places) {
 
 // The y from 0 to n - 1 for which x * y is 1 modulo n. The two have no common divisor.
 static int64_t inverse(int64_t x, int64_t n) {
-  return n == 1 ? 0 : x % n == 1 ? 1 : n - (n * inverse(n % (x % n), x % n) - 1) / (x % n);
+  int64_t rest = x % n;
+  return rest <= 1 ? rest : n - (n * inverse(n, rest) - 1) / rest;
 }
 
 // One axis of each tensor, in terms of the digits.
