@@ -199,6 +199,9 @@ static BufferAddress buffer_address(Lowering *l, Access *a, int i, int immediate
   if (!a->last_lanes || !index_equal(a->last_lanes, lanes)) {
     a->last_lanes = lanes;
     a->last_lanes_value = emit_index(l, lanes, 32);
+    // LLVM would move the bias to the immediate, and leave a negative offset in the register.
+    if (a->lane_bias != 0)
+      a->last_lanes_value = l->isa->opaque(&l->b, a->last_lanes_value, true);
   }
   MlirValue lane_offset = a->last_lanes_value;
   if (element->never_valid) {
