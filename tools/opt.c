@@ -42,15 +42,10 @@ static bool take_pass(void *values, const char *argument, GabbroError *error) {
   return true;
 }
 
-static void append_to_error(MlirStringRef text, void *user) {
-  GabbroError *error = user;
-  error_set(error, "%s%.*s", error->message, (int)text.length, text.data);
-}
-
 static bool add_pipeline(MlirOpPassManager manager, const char *text, GabbroError *complaint) {
   complaint->message[0] = '\0';
   return mlirLogicalResultIsSuccess(mlirOpPassManagerAddPipeline(
-      manager, mlirStringRefCreateFromCString(text), append_to_error, complaint));
+      manager, mlirStringRefCreateFromCString(text), ir_append_to_error, complaint));
 }
 
 static bool refuse_unknown_pass(const char *flag, const char *name, GabbroError *error) {
@@ -101,8 +96,9 @@ static bool add_passes(MlirPassManager manager, const Flags *flags, GabbroError 
   if (strlen(flags->pipeline) > MAX_PIPELINE_BYTES)
     return fail(error, "--pass-pipeline is longer than %d bytes", MAX_PIPELINE_BYTES);
   GabbroError complaint = {""};
-  return mlirLogicalResultIsSuccess(mlirParsePassPipeline(
-             top, mlirStringRefCreateFromCString(flags->pipeline), append_to_error, &complaint)) ||
+  return mlirLogicalResultIsSuccess(
+             mlirParsePassPipeline(top, mlirStringRefCreateFromCString(flags->pipeline),
+                                   ir_append_to_error, &complaint)) ||
          fail(error, "--pass-pipeline: %s", complaint.message);
 }
 

@@ -66,7 +66,7 @@ char *ir_print(MlirOperation op) {
   return text;
 }
 
-static void append_to_error(MlirStringRef text, void *user) {
+void ir_append_to_error(MlirStringRef text, void *user) {
   GabbroError *error = user;
   error_set(error, "%s%.*s", error->message, (int)min64((int64_t)text.length, 1024), text.data);
 }
@@ -76,7 +76,7 @@ static MlirLogicalResult keep_first_error(MlirDiagnostic diagnostic, void *user)
   if (mlirDiagnosticGetSeverity(diagnostic) != MlirDiagnosticError || diagnostics->failed)
     return mlirLogicalResultSuccess();
   diagnostics->failed = true;
-  mlirDiagnosticPrint(diagnostic, append_to_error, &diagnostics->first);
+  mlirDiagnosticPrint(diagnostic, ir_append_to_error, &diagnostics->first);
   MlirLocation location = mlirDiagnosticGetLocation(diagnostic);
   if (mlirLocationIsAFileLineColRange(location)) {
     MlirStringRef file = mlirIdentifierStr(mlirLocationFileLineColRangeGetFilename(location));

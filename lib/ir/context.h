@@ -35,4 +35,7 @@ void diagnostics_attach(Diagnostics *diagnostics, MlirContext context);
 // Returns true if `succeeded` and there was no error; otherwise fills `error`.
 bool diagnostics_detach(Diagnostics *diagnostics, bool succeeded, GabbroError *error);
 
+// An MlirStringCallback whose `user` is a GabbroError.
+void ir_append_to_error(MlirStringRef text, void *user);
+
 #endif
