@@ -1,12 +1,10 @@
-# What the benchmark beside cuBLAS does without PyTorch: its ctypes, its lists and its table.
+# What the benchmark beside cuBLAS does without PyTorch: its ctypes and its lists.
 # A sanitized library cannot be loaded into a plain Python.
 # UNSUPPORTED: sanitizers
 # RUN: rm -rf %t && mkdir %t && cd %t
 # RUN: env PYTHONPATH=%source_dir/utils/benchmarks %python %s %build_dir/lib/libgabbro.so %source_dir/include %cc
 import argparse
-import contextlib
 import ctypes
-import io
 import subprocess
 import sys
 import unittest
@@ -14,14 +12,12 @@ from pathlib import Path
 
 import gabbro_api
 import numpy as np
-import nvidia_gemm
+import side_by_side
 from gemm_lines import Problem, read_problems
 
 library, include, *compiler = sys.argv[1:]
 device = gabbro_api.Device(gabbro_api.Library(Path(library)), "emu")
-options = argparse.Namespace(
-    arch="gfx942", config=None, workspace="infer", atomics="infer", rounds=1, markdown=True
-)
+options = argparse.Namespace(arch="gfx942", config=None, workspace="infer", atomics="infer")
 
 
 def on_device(array):
@@ -37,7 +33,7 @@ class Api(unittest.TestCase):
             "sizeof(GabbroValue) == 8",
         ]
         facts += [f"GABBRO_SWITCH_{s.upper()} == {i}" for i, s in enumerate(gabbro_api.SWITCHES)]
-        for name in ("Error", "Gemm", "Options", "DeviceInfo", "Argument"):
+        for name in ("Error", "Gemm", "ConvAxis", "Conv", "Options", "DeviceInfo", "Argument"):
             struct = getattr(gabbro_api, name)
             for field, kind in struct._fields_:
                 facts.append(f"offsetof(Gabbro{name}, {field}) == {getattr(struct, field).offset}")
@@ -60,7 +56,7 @@ class Api(unittest.TestCase):
         for g, m, n, k in [(2, 33, 20, 70), (1, 16, 16, 8192)]:
             a, b = (random.integers(-2, 3, (g, rows, k)).astype(np.float16) for rows in (m, n))
             expected = (a.astype(np.float32) @ b.swapaxes(1, 2)).astype(np.float16)
-            _, module = nvidia_gemm.build(device, Problem("f16", g, m, n, k, False, True), options)
+            module = side_by_side.build(device, Problem("f16", g, m, n, k, False, True), options)
             addresses = [on_device(a), on_device(b), device.allocate(expected.nbytes)]
             module.launch(addresses + [device.allocate(size) for size in module.workspace_bytes])
             result = np.frombuffer(ctypes.string_at(addresses[2], expected.nbytes), np.float16)
@@ -91,19 +87,6 @@ class Lists(unittest.TestCase):
         for line in ("-t f16", "--operation gemm --dynamic-m", "--operation gemm -transA=maybe"):
             with self.assertRaisesRegex(ValueError, "list.txt:2: "):
                 self.read("", f"{line} -m 1 -n 2 -k 3")
-
-
-class Table(unittest.TestCase):
-    def test_the_mean_leaves_out_what_failed_and_says_so(self):
-        results = {1: (1.0, 2.0, True), 2: (1.0, 8.0, True), 3: (1.0, 100.0, False)}
-        problems = [Problem("f16", 1, m, 16, 16) for m in results]
-        problems.append(Problem("f16", 1, 4, 16, 16, config="gabbro1:tile=3x3x3"))
-        entries = [nvidia_gemm.build(device, problem, options) for problem in problems]
-        with contextlib.redirect_stdout(io.StringIO()) as out:
-            failures = nvidia_gemm.print_table("list", entries, lambda p, *_: results[p.m], options)
-        self.assertEqual(failures, 2)
-        self.assertRegex(out.getvalue(), r"(?s)2\.000 \| agrees \| `gabbro1:.*WRONG.*FAILED")
-        self.assertIn("2 of 4 problems failed. Geometric mean of 2 ratios: 4.000", out.getvalue())
 
 
 unittest.main(argv=sys.argv[:1])

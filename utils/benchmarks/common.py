@@ -8,10 +8,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GABBRO_BUILD_DIR") or ROOT / "build")
@@ -19,6 +19,7 @@ CHIPS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201")
 LAYOUTS = ("NT", "NN")  # NT stores B as [N,K], and NN as [K,N].
 
 Word = str | Path
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,19 @@ def data_file(name: str) -> Path:
     if not folder or not (Path(folder) / name).is_file():
         sys.exit(f"set GABBRO_TEST_DATA to the folder that holds {name}")
     return Path(folder) / name
+
+
+def parse_list(path: Path, parse_line: Callable[[str], T]) -> list[T]:
+    """Parses each line of a problem list, and adds the place to a ValueError."""
+    data = path.read_bytes()
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    parsed = []
+    for number, line in enumerate(data.decode(encoding, "replace").splitlines(), 1):
+        try:
+            parsed.append(parse_line(line))
+        except ValueError as error:
+            raise ValueError(f"{path}:{number}: {error}") from None
+    return parsed
 
 
 def square_gemm(chip: str, layout: str, size: int) -> list[str]:

@@ -29,6 +29,23 @@ class Gemm(ctypes.Structure):
     )
 
 
+class ConvAxis(ctypes.Structure):
+    _fields_ = (
+        *((name, c_int64) for name in ("input", "filter", "stride", "dilation")),
+        *((name, c_int64) for name in ("padding_before", "padding_after", "output")),
+    )
+
+
+class Conv(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        *((name, c_int) for name in ("direction", "filter_type", "input_type", "output_type")),
+        *((name, c_int64) for name in ("batch", "groups", "in_channels", "out_channels")),
+        ("axes", ConvAxis * 3),
+        *((name, c_char_p) for name in ("filter_layout", "input_layout", "output_layout", "name")),
+    )
+
+
 class Options(ctypes.Structure):
     _fields_ = (
         ("struct_size", c_size_t),
@@ -62,6 +79,7 @@ VALUES = POINTER(c_int64)  # A GabbroValue is an address or an integer, of 64 bi
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "type_from_name": (c_int, c_char_p),
     "problem_create_gemm": (c_bool, POINTER(Gemm), OUT, ERROR),
+    "problem_create_conv": (c_bool, POINTER(Conv), OUT, ERROR),
     "problem_destroy": (None, HANDLE),
     "compile": (c_bool, HANDLE, POINTER(Options), OUT, ERROR),
     "kernel_code": (c_void_p, HANDLE, POINTER(c_size_t)),
@@ -124,12 +142,14 @@ class Device:
 
 
 class Module:
-    """A GEMM of fixed sizes, compiled and loaded. Its arguments are A, B, C and the workspaces."""
+    """A problem of fixed sizes, compiled and loaded. It takes three tensors and the workspaces."""
 
-    def __init__(self, device: Device, gemm: Gemm, options: Options) -> None:
+    def __init__(self, device: Device, description: Gemm | Conv, options: Options) -> None:
         library = self.library = device.library
-        gemm.struct_size, options.struct_size = ctypes.sizeof(gemm), ctypes.sizeof(options)
-        problem = library.create("problem_create_gemm", byref(gemm))
+        description.struct_size = ctypes.sizeof(description)
+        options.struct_size = ctypes.sizeof(options)
+        kind = "gemm" if isinstance(description, Gemm) else "conv"
+        problem = library.create(f"problem_create_{kind}", byref(description))
         try:
             kernel = library.create("compile", problem, byref(options))
         finally:

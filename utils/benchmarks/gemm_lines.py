@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+import common
+import gabbro_api
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -28,6 +31,14 @@ class Problem:
         layout = "NT"[self.transpose_a] + "NT"[self.transpose_b] + "T" * self.transpose_c
         batch = f"{self.g} of " if self.g > 1 else ""
         return f"{'tf32' if self.tf32 else self.type} {layout} {batch}{self.m}x{self.n}x{self.k}"
+
+    def describe(self, library: gabbro_api.Library) -> gabbro_api.Gemm:
+        fields = ("m", "n", "k", "transpose_a", "transpose_b", "transpose_c", "tf32")
+        return gabbro_api.Gemm(
+            a_type=library.call("type_from_name", self.type.encode()),
+            batch=self.g,
+            **{name: getattr(self, name) for name in fields},
+        )
 
 
 class LineParser(argparse.ArgumentParser):
@@ -73,14 +84,7 @@ def parse_line(line: str, types: list[str]) -> Problem | None:
 
 def read_problems(path: Path, types: list[str]) -> list[Problem]:
     """Raises ValueError, with the place, for a line that cannot be read."""
-    data = path.read_bytes()
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    problems = []
-    for number, line in enumerate(text.splitlines(), 1):
-        try:
-            problems.append(parse_line(line, types))
-        except ValueError as error:
-            raise ValueError(f"{path}:{number}: {error}") from None
+    problems = common.parse_list(path, lambda line: parse_line(line, types))
     if not any(problems):
         raise ValueError(f"{path} has no GEMM of type {' or '.join(types)}")
     return [problem for problem in problems if problem]

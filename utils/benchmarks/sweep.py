@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 import common
+from conv_lines import TYPE_WORDS
 
-TYPE_WORDS = {"f32": "conv", "f16": "convfp16", "bf16": "convbfp16", "i8": "convint8"}
 TYPES = tuple(TYPE_WORDS)
 DIRECTIONS = {"conv": 1, "conv_bwd_data": 2, "conv_bwd_weight": 4}
 OPERATIONS = ("gemm", *DIRECTIONS)
