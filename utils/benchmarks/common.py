@@ -92,8 +92,9 @@ def square_gemm(chip: str, layout: str, size: int) -> list[str]:
     return [*flags.split(), f"-transB={str(layout == 'NT').lower()}"]
 
 
-def inspect(gabbro: Path, code: Path) -> list[dict[str, Any]]:
-    reports: list[dict[str, Any]] = json.loads(run(gabbro, "inspect", "--json", code).stdout)
+def inspect(gabbro: Path, code: Path, *flags: str) -> list[dict[str, Any]]:
+    output = run(gabbro, "inspect", "--json", *flags, code).stdout
+    reports: list[dict[str, Any]] = json.loads(output)
     return reports
 
 
