@@ -3,8 +3,8 @@ add_subdirectory(glue)
 add_library(gabbro_lib STATIC
   $<TARGET_OBJECTS:gabbro_glue>
   backend/codegen.c backend/link.c
-  config/bulk.c config/config.c config/cost.c config/resources.c config/schedule.c config/search.c
-  config/staged.c config/tile_order.c config/unstaged.c
+  config/bulk.c config/config.c config/cost.c config/direct.c config/resources.c config/schedule.c
+  config/search.c config/staged.c config/tile_order.c config/unstaged.c
   frontend/conv.c frontend/gemm.c frontend/graph.c frontend/kernel_options.c frontend/limits.c
   frontend/product_types.c
   index/analysis.c index/index.c
@@ -12,7 +12,7 @@ add_library(gabbro_lib STATIC
   ir/verify_tile.c
   layout/derive.c layout/layout.c layout/swizzle.c
   target/atoms.c target/target.c
-  view/merge.c view/view.c
+  view/cover.c view/merge.c view/view.c
 )
 target_link_libraries(gabbro_lib PUBLIC gabbro_base mlir)
 

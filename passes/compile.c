@@ -1,10 +1,10 @@
 // The public entry points that run the pipeline.
 #include "base/error.h"
 #include "base/util.h"
-#include "lib/config/search.h"
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/context.h"
 #include "lib/ir/query.h"
+#include "passes/graph/frames.h"
 #include "passes/graph/signature.h"
 #include "passes/kernel.h"
 #include "passes/pass.h"
@@ -54,7 +54,8 @@ static bool session_match(Session *s, Kernel *out_kernel, GemmGraph *out_graph,
 static bool read_tiling(Session *s, Tiling *out_tiling, GabbroError *error) {
   Kernel kernel;
   GemmGraph graph;
-  if (!session_match(s, &kernel, &graph, error))
+  if (!session_match(s, &kernel, &graph, error) ||
+      !graph_frame(&s->arena, &graph, &kernel.target, &kernel.config, error))
     return false;
   *out_tiling = (Tiling){graph.shape, kernel.target, kernel.config,
                          graph.shape.dynamic_m ? argument_position(graph.m) : -1};
@@ -138,7 +139,7 @@ static bool list_configs(Session *s, int limit, char **out_lines, GabbroError *e
   if (limit < 0)
     return fail(error, "the limit is %d, but cannot be negative", limit);
   if (!session_match(s, &kernel, &graph, error) ||
-      !gemm_search(&s->arena, &graph.shape, &kernel.target, &kernel.config, limit, &found, error))
+      !graph_search(&s->arena, &graph, &kernel.target, &kernel.config, limit, &found, error))
     return false;
   char *lines = malloc((size_t)found.count * CONFIG_TEXT_SIZE + 1), *end = lines;
   if (!lines)

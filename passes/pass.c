@@ -44,7 +44,7 @@ int64_t launch_lds_bytes(MlirOperation launch) {
     if (!ir_is(op, "tile.alloc"))
       continue;
     MlirValue buffer = ir_result(op, 0);
-    int64_t elements = ir_extent(buffer, 0) * ir_extent(buffer, 1) * ir_extent(buffer, 2);
+    int64_t elements = ir_element_count(buffer, 1);
     end = max64(end, ir_as_int(ir_attr(op, "offset"), 0) + elements * ir_element_bytes(buffer));
   }
   return end;

@@ -1,4 +1,5 @@
-// Operands that a producer copies into LDS a tile at a time, for a group atom to read there.
+// Operands that a producer copies into LDS, for a group atom to read there: an array a tile at a
+// time, and a gathered operand a vector at a time.
 #include "lib/config/bulk.h"
 
 #include "lib/config/trial.h"
@@ -27,8 +28,10 @@ static bool check_operand(const Trial *t, int axis, GabbroError *error) {
   const GemmShape *shape = t->shape;
   double bytes = (double)shape->batch * (double)shape->extents[axis] *
                  (double)shape->extents[AXIS_K] * operand->bytes;
-  if (operand->run)
-    return fail(error, "%c cannot be copied in bulk: it is gathered", "AB"[axis]);
+  if (operand->run &&
+      (operand->span > INT32_MAX / 4 / operand->bytes || config_cluster_size(t->config) > 1))
+    return fail(error, "%c is gathered, so there can be no cluster, and it must span under 512 MiB",
+                "AB"[axis]);
   if (operand->mapped || line_multiple(t, axis) * operand->bytes % BULK_ALIGNMENT != 0 ||
       bytes >= 0x1p40)
     return fail(error,
@@ -59,9 +62,10 @@ Fit judge_bulk(const Trial *t, Resources *r, GabbroError *error) {
   if (!check_operand(t, AXIS_M, error) || !check_operand(t, AXIS_N, error))
     return FIT_LDS;
   r->registers = t->sums + FIXED_REGISTERS + t->shape->extra_operands * EPILOGUE_OPERAND_REGISTERS;
-  if (r->registers > CONSUMER_REGISTERS) {
+  int limit = consumer_registers(t->shape->operands[0].run || t->shape->operands[1].run);
+  if (r->registers > limit) {
     error_set(error, "a lane would need about %d registers (%d of them sums), but has %d",
-              r->registers, t->sums, CONSUMER_REGISTERS);
+              r->registers, t->sums, limit);
     return FIT_SCHEDULE;
   }
 
@@ -82,6 +86,8 @@ Fit judge_bulk(const Trial *t, Resources *r, GabbroError *error) {
   r->fills_early = true;
   bool lines_align =
       t->shape->extents[t->shape->store_axis] * t->shape->store_element_bytes % BULK_ALIGNMENT == 0;
-  r->store_bytes = lines_align ? VECTOR_BYTES : t->shape->store_element_bytes;
+  r->store_bytes = min_int(lines_align ? VECTOR_BYTES : t->shape->store_element_bytes,
+                           t->shape->store_run ? t->shape->store_run * t->shape->store_element_bytes
+                                               : VECTOR_BYTES);
   return FIT_ALL;
 }

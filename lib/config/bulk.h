@@ -2,6 +2,8 @@
 #ifndef GABBRO_LIB_CONFIG_BULK_H
 #define GABBRO_LIB_CONFIG_BULK_H
 
+#include <stdbool.h>
+
 enum {
   BULK_LINE_BYTES = 128,     // The widest swizzle, which a step's K fills.
   BULK_ALIGNMENT = 16,       // Of a buffer and of its strides.
@@ -13,10 +15,16 @@ enum {
   BULK_STORE_ROWS = 16,
   BULK_STORE_SLOTS = 2,
 
-  // Of a lane, once the producers have given theirs up.
+  // Of a lane, once the producers have given theirs up: those that only start bulk copies, and
+  // those that gather.
   PRODUCER_REGISTERS = 40,
-  CONSUMER_REGISTERS = 232,
+  GATHERER_REGISTERS = 88,
 };
+
+// What that leaves each of two groups of consumers.
+static inline int consumer_registers(bool gathers) {
+  return (504 - (gathers ? GATHERER_REGISTERS : PRODUCER_REGISTERS)) / 2;
+}
 
 // The line that a tile with rows of that many bytes is stored in.
 static inline int bulk_store_line(int row_bytes) {

@@ -19,7 +19,7 @@ typedef struct {
   const char *const *words;
 } Field;
 
-static const char *const copy_words[] = {"registers", "direct", "bulk", "none", NULL};
+static const char *const copy_words[] = {"registers", "direct", "bulk", "none", "lanes", NULL};
 static const char *const merge_words[] = {"workspace", "atomic", NULL};
 #define NUMBERS(name, count) {#name, FIELD_NUMBERS, count, offsetof(Config, name)}
 #define WORD(name) {#name, FIELD_WORD, 1, offsetof(Config, name), name##_words}
@@ -28,7 +28,7 @@ static const Field fields[] = {
     NUMBERS(parts, 2),   NUMBERS(slices, 1),  {"schedule", FIELD_SCHEDULE},
     NUMBERS(buffers, 1), WORD(copy),          NUMBERS(group, 1),
     NUMBERS(kwaves, 1),  NUMBERS(cluster, 2), NUMBERS(split, 1),
-    WORD(merge),
+    WORD(merge),         NUMBERS(window, 1),  NUMBERS(block, BLOCK_RANK),
 };
 enum { FIRST_EXTRA = 9 };
 
@@ -52,6 +52,29 @@ bool config_is_complete(const Config *config) {
   for (int i = 0; i < FIRST_EXTRA; i++)
     if (!is_set(config, &fields[i]))
       return false;
+  return true;
+}
+
+bool config_has_frame(const Config *config) {
+  bool has = config->window > 1 || config->copy == COPY_LANES;
+  for (int i = 0; i < BLOCK_RANK; i++)
+    has |= config->block[i] > 1;
+  return has;
+}
+
+bool config_narrow(Config *config, const Config *fixed) {
+  for (const Field *field = fields; field < fields + COUNT_OF(fields); field++) {
+    int *numbers = numbers_of(config, field);
+    const int *wanted = numbers_of(fixed, field);
+    for (int i = 0; i < field->count; i++) {
+      if (numbers[i] && wanted[i] && numbers[i] != wanted[i])
+        return false;
+      numbers[i] = numbers[i] ? numbers[i] : wanted[i];
+    }
+  }
+  if (config->atom && fixed->atom && strcmp(config->atom, fixed->atom) != 0)
+    return false;
+  config->atom = config->atom ? config->atom : fixed->atom;
   return true;
 }
 
@@ -106,7 +129,8 @@ static bool parse_value(const Field *field, const char *text, Config *config, Ga
     return ok || fail(error, "%s=%s is not %s from 1 to %d", field->name, text,
                       field->count == 1   ? "a number"
                       : field->count == 2 ? "MxN, each"
-                                          : "MxNxK, each",
+                      : field->count == 3 ? "MxNxK, each"
+                                          : "GROUPSxCHANNELSxROWSxPIXELS, each",
                       MAX_NUMBER);
   }
   if (field->kind == FIELD_ATOM && mma_atom_row(text))

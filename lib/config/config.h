@@ -19,10 +19,13 @@ typedef enum {
   COPY_DIRECT,    // Each lane's vector straight into LDS.
   COPY_BULK,      // Whole tiles into LDS, by workgroups that each take one tile after another.
   COPY_NONE,      // Each wave loads its own operands, and LDS is not used. For skinny products.
+  COPY_LANES,     // Each lane loads its own, and multiplies them itself. For narrow groups.
 } CopyKind;
 
 // How the sums over parts of K, from different workgroups, come together.
 typedef enum { MERGE_UNSET, MERGE_WORKSPACE, MERGE_ATOMIC } MergeKind;
+
+enum { BLOCK_GROUPS, BLOCK_CHANNELS, BLOCK_ROWS, BLOCK_PIXELS, BLOCK_RANK };
 
 typedef struct {
   int tile[3];  // M, N and K of one step of one workgroup.
@@ -41,6 +44,9 @@ typedef struct {
   int cluster[2]; // Workgroups along M and N that share their copies.
   int split;      // Workgroups that share the whole of K.
   MergeKind merge;
+  // A convolution's frame: see passes/graph/conv_frames.h.
+  int window;            // Terms of the sum that lie side by side, and that a lane takes together.
+  int block[BLOCK_RANK]; // Of the result, likewise.
 } Config;
 
 enum { CONFIG_TEXT_SIZE = 256 };
@@ -50,6 +56,9 @@ enum { CONFIG_TEXT_SIZE = 256 };
 bool config_parse(const char *text, Config *out_config, GabbroError *error);
 void config_format(const Config *config, char out_text[CONFIG_TEXT_SIZE]);
 bool config_is_complete(const Config *config);
+bool config_has_frame(const Config *config); // Other than the plain one.
+// Sets what `fixed` sets, number by number. False if it is set otherwise already.
+bool config_narrow(Config *config, const Config *fixed);
 
 static inline int config_wave_count(const Config *config) {
   return config->waves[0] * config->waves[1] * config->kwaves;

@@ -51,6 +51,8 @@ static Grid grid_of(const GemmShape *shape, const Target *target, const Config *
   grid.workgroups = shape->batch * config->split * grid.tiles[0] * grid.tiles[1];
   grid.cores = max_int(1, target->compute_units / family->units_per_core);
   grid.steps = gemm_steps(shape, config);
+  if (gemm_skips_taps(shape, config))
+    grid.steps = (int64_t)ceil((double)grid.steps * shape->tap_share);
   // Where products run on the vector unit, they also wait for each word that memory moves.
   int moves = (work->loads + work->lds_reads + work->lds_writes) *
               (family->overlaps_matrix ? 1 : VECTOR_BYTES / 4);
@@ -91,7 +93,8 @@ int gemm_best_group(const GemmShape *shape, const Target *target, const Config *
   Grid grid = grid_of(shape, target, config, resources);
   int64_t count = ceil_div(in_flight(&grid, resources->resident), target->chiplets);
   int best = 1, rows = config->cluster[AXIS_M];
-  for (int group = 2; !shape->dynamic_m && group * rows <= min64(MAX_GROUP, grid.tiles[0]);
+  for (int group = 2;
+       !gemm_rows_outermost(shape, config) && group * rows <= min64(MAX_GROUP, grid.tiles[0]);
        group *= 2)
     if (footprint(&grid, count, group * rows) < footprint(&grid, count, best * rows))
       best = group;
@@ -183,7 +186,7 @@ static double round_cycles(const Grid *grid, int resident) {
           group = (int64_t)grid->config->group * grid->config->cluster[AXIS_M];
   double memory = footprint(grid, ceil_div(count, chiplets), group) *
                   (double)min64(chiplets, count) * (double)grid->shape->extents[AXIS_K] /
-                  (double)(grid->steps * grid->config->split) /
+                  (double)(gemm_steps(grid->shape, grid->config) * grid->config->split) /
                   memory_bytes_per_cycle(grid->target);
   memory *= grid->config->copy == COPY_NONE ? unstaged_traffic : 1;
   double compute = compute_cycles(grid, resident),
@@ -231,9 +234,38 @@ static double relative_clock(const Grid *grid, double cycles) {
   return fmin(1 - interference * power, clock); // Of two kernels that tie, the cooler wins.
 }
 
+// The busiest of the vector unit, the load path and memory, or else the waves' own waits.
+static double direct_cycles(const Grid *grid) {
+  enum { SETUP_INSTRUCTIONS = 48 };
+  const GemmShape *shape = grid->shape;
+  const Family *family = grid->target->family;
+  const Resources *resources = grid->resources;
+  const StepWork *work = &resources->work;
+  double steps = (double)grid->steps, results = (double)shape->extents[AXIS_N];
+  double instructions =
+      SETUP_INSTRUCTIONS + results +
+      steps * (work->matrix_instructions + work->vector_instructions + work->loads);
+  int64_t per_core = ceil_div(grid->workgroups, grid->cores);
+  double vector = (double)ceil_div(per_core * grid->waves, family->simds_per_core) * instructions *
+                  family->vector_cycles;
+  double loads =
+      (double)(per_core * grid->waves) * (steps * work->load_cycles + resources->store_cycles);
+  double bytes = (double)shape->extents[AXIS_M] * results * shape->output_bytes;
+  for (int which = 0; which < 2; which++)
+    bytes += (double)shape->operands[which].elements * shape->operands[which].bytes;
+  double memory = bytes / memory_bytes_per_cycle(grid->target);
+  double waits =
+      fmax(1, (double)per_core / resources->resident) *
+      (dispatch_cycles + steps * family->load_latency_cycles + instructions * lone_issue_cycles);
+  double busiest = fmax(fmax(vector, loads), fmax(memory, waits));
+  return busiest + unhidden * (vector + loads + memory + waits - busiest);
+}
+
 double gemm_cycles(const GemmShape *shape, const Target *target, const Config *config,
                    const Resources *resources) {
   Grid grid = grid_of(shape, target, config, resources);
+  if (config->copy == COPY_LANES)
+    return direct_cycles(&grid);
   int64_t per_core = ceil_div(grid.workgroups, grid.cores);
   int64_t rounds = per_core / resources->resident;
   int rest = (int)(per_core % resources->resident);

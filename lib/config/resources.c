@@ -2,7 +2,7 @@
 
 #include "lib/config/trial.h"
 
-enum { MAX_THREADS = 1024, MAX_SPLIT = 64 };
+enum { MAX_SPLIT = 64 };
 
 bool gemm_shifts_edge(const GemmShape *shape, const Config *config, int axis) {
   return !(axis == AXIS_M && shape->dynamic_m) && shape->extents[axis] > config->tile[axis] &&
@@ -86,7 +86,13 @@ static bool check_shape(const Trial *t, GabbroError *error) {
                   axis == AXIS_M ? "M" : "N", config->tile[axis], unit);
   }
   int unit = t->atom_extents[AXIS_K] * config->slices * config->kwaves;
-  if (!is_power_of_two(k) || k % unit != 0 || k > TILE_MAX_EXTENT)
+  if (config->parts[AXIS_N] > 1 && t->shape->operands[AXIS_N].windows.taps[DIM_ROWS] > 1)
+    return fail(error, "a window along N cannot be cut into parts");
+  int taps = max_int(1, t->shape->operands[AXIS_M].windows.taps[DIM_K]);
+  if (taps > 1 && k % unit != 0)
+    return fail(error, "the tile's K is %d, which is not a multiple of %d (atom x slices)", k,
+                unit);
+  if (!is_power_of_two(k / taps) || k % unit != 0 || k > TILE_MAX_EXTENT)
     return fail(error, "the tile's K is %d, which is not a power of two from %d to %d", k, unit,
                 TILE_MAX_EXTENT);
   return true;
@@ -98,7 +104,8 @@ static int store_bytes(const Trial *t) {
   int in_lane =
       side / config->waves[axis] / t->atom_extents[AXIS_M] * atom_registers(&t->atom->layout->c);
   bool cut = is_masked(t, axis) || !target_has(t->target, FEATURE_BUFFERS);
-  int64_t length = gcd64(in_lane & -in_lane, cut ? t->shape->extents[axis] : 0);
+  int64_t length =
+      gcd64(gcd64(in_lane & -in_lane, cut ? t->shape->extents[axis] : 0), t->shape->store_run);
   return (int)min64(length * t->shape->store_element_bytes, VECTOR_BYTES);
 }
 
@@ -114,7 +121,14 @@ Fit gemm_resources(const GemmShape *shape, const Target *target, const MmaAtom *
              gabbro_type_bits(atom->input) / 8};
   for (int axis = AXIS_M; axis <= AXIS_K; axis++)
     t.atom_extents[axis] = atom_extent(atom, axis);
-  if (!check_kinds(&t, error) || !check_shape(&t, error))
+  if (!check_kinds(&t, error))
+    return FIT_NOTHING;
+  if (config->copy == COPY_LANES) {
+    t.sums = config->tile[AXIS_N];
+    *out_resources = (Resources){atom};
+    return judge_direct(&t, out_resources, error);
+  }
+  if (!check_shape(&t, error))
     return FIT_NOTHING;
   t.sums = config->tile[0] * config->tile[1] / (t.waves / config->kwaves) / t.family->wave_size;
   *out_resources = (Resources){atom, .store_bytes = store_bytes(&t)};
@@ -166,7 +180,7 @@ bool gemm_check_grid(const GemmShape *shape, const Target *target, const Config 
   if (workgroups > limit)
     return fail(error, "the grid would have %lld workgroups, over the limit of %lld",
                 (long long)workgroups, (long long)limit);
-  if (shape->dynamic_m && config->group > 1)
-    return fail(error, "the group must be 1 when M is a run-time size");
+  if (gemm_rows_outermost(shape, config) && config->group > 1)
+    return fail(error, "the group must be 1 when M is a run-time size, or phases skip taps");
   return check_split(shape, target, config, error);
 }

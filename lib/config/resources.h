@@ -6,7 +6,24 @@
 #include "lib/config/config.h"
 #include "lib/layout/derive.h"
 
-enum { STAGED_MAX_BUFFERS = 4 };
+enum { STAGED_MAX_BUFFERS = 4, GEMM_RANK = 3, WINDOW_LENGTHS = 8 };
+
+// The loads that a lane takes for some elements, and the registers that they fill.
+typedef struct {
+  int loads, words;
+  int elements;   // Different ones.
+  int lane_bytes; // From one lane's to the next's, up to a cache line.
+} LaneTraffic;
+
+// A lane's elements under several taps, which share loads. All 0 for an operand without them.
+typedef struct {
+  int taps[2];                       // The tile repeats a block for each, along one dimension.
+  int inner;                         // The side of that block.
+  int run;                           // A lane takes up to this many elements of the block in a row,
+  int contiguous;                    // along this dimension; -1 for wherever they are nearest.
+  bool moves;                        // Lanes work out their addresses anew in each step.
+  LaneTraffic lines[WINDOW_LENGTHS]; // For a row of 1, 2, 4, ... under all the taps.
+} Windows;
 
 typedef struct {
   int bytes;           // Of an element in global memory.
@@ -16,9 +33,11 @@ typedef struct {
   int64_t line_stride; // In elements, along the other dimension.
   int64_t elements;    // Of the buffer.
   // The rest describes a gathered operand: one that is not an array of whole lines.
-  int run;      // The most elements that a load can take; 0 if the operand is not gathered.
-  int64_t span; // From its least offset to its greatest.
-  int masks;    // Conditions besides its edges.
+  int run;           // The most elements that a load can take; 0 if the operand is not gathered.
+  int64_t span;      // From its least offset to its greatest.
+  int masks;         // Conditions besides its edges.
+  int uniform_depth; // In a step of up to this K, all lanes move alike through memory.
+  Windows windows;
 } OperandShape;
 
 // What the choice of a configuration depends on.
@@ -30,6 +49,11 @@ typedef struct {
   int output_bytes,
       extra_operands; // Of one element of all the outputs; tensors that the epilogue reads.
   int store_axis, store_element_bytes; // Of the first output.
+  int store_run; // The most elements that a store can take; 0 if the output is an array.
+  // Where batches skip some taps: the K of one tap, and the share that the average batch takes.
+  int64_t tap_depth;
+  double tap_share;
+  LaneTraffic traffic[3]; // With copy=lanes: of each factor in a step, and of the result.
   bool tf32;
   bool plain_sum; // The one output is the product itself, so parts of it can be added there.
 } GemmShape;
@@ -40,6 +64,17 @@ bool gemm_shifts_edge(const GemmShape *shape, const Config *config, int axis);
 
 // The steps of one workgroup.
 int64_t gemm_steps(const GemmShape *shape, const Config *config);
+
+// Whether each batch walks only its own taps, which must then be whole steps.
+static inline bool gemm_skips_taps(const GemmShape *shape, const Config *config) {
+  return shape->tap_depth > 0 && shape->tap_depth % config->tile[AXIS_K] == 0;
+}
+
+// Whether the tiles of all the batches are taken row by row. Rows that are counted at run time
+// cannot be divided by, and batches of unequal lengths should be spread over the chiplets.
+static inline bool gemm_rows_outermost(const GemmShape *shape, const Config *config) {
+  return shape->dynamic_m || (gemm_skips_taps(shape, config) && config->copy != COPY_BULK);
+}
 
 // For one wave and one step.
 typedef struct {
@@ -59,6 +94,7 @@ typedef struct {
   int runs[2];       // The most elements that a load of each operand can take in the main loop.
   bool leaves_room;  // For a workgroup of the next kernel to start on the same core.
   int store_bytes;   // That a lane stores at once.
+  int store_cycles;  // Of the load path, for a wave with copy=lanes.
   StepWork work;
 } Resources;
 

@@ -142,7 +142,11 @@ static bool try_schedules(Search *s) {
                    atom_registers(&s->atom->layout->a) * gabbro_type_bits(s->atom->input) / 8;
   int most = max_int(
       1, min_int(lane_bytes / VECTOR_BYTES, config->tile[AXIS_K] / atom_extent(s->atom, AXIS_K)));
-  Choices slices = unless_given(s->given->slices, most > 1 ? CHOICES(most, most / 2) : CHOICES(1));
+  Choices slices = {0};
+  for (; most > 0 && slices.count < 2; most--)
+    if (config->tile[AXIS_K] / atom_extent(s->atom, AXIS_K) % most == 0)
+      slices.values[slices.count++] = most;
+  slices = unless_given(s->given->slices, slices);
   // Registers hold a step themselves, so a third buffer would gain nothing there.
   Choices buffers = unless_given(s->given->buffers,
                                  config->copy == COPY_DIRECT ? CHOICES(2, 3, 4) : CHOICES(1, 2));
@@ -231,6 +235,20 @@ static void try_unstaged(Search *s) {
   }
 }
 
+static void try_direct(Search *s) {
+  int wave_size = s->target->family->wave_size;
+  Choices threads = unless_given(s->given->tile[AXIS_M] ? s->given->tile[AXIS_M]
+                                                        : s->given->waves[AXIS_M] * wave_size,
+                                 CHOICES(128, 256));
+  for (int i = 0; i < threads.count; i++) {
+    settle(s, 1, schedules, 1);
+    s->config.tile[AXIS_M] = threads.values[i];
+    if (!s->given->waves[AXIS_M])
+      s->config.waves[AXIS_M] = max_int(1, threads.values[i] / wave_size);
+    try_workgroup(s);
+  }
+}
+
 // Those of `all` up to the first power of two that covers the axis, and at least up to `least`.
 static Choices sides(const Search *s, int axis, Choices all, int least) {
   int64_t extent = s->any_size ? INT32_MAX : max64(s->shape->extents[axis], least);
@@ -264,6 +282,10 @@ static void try_tiles(Search *s, CopyKind copy) {
 static void try_atom(Search *s, const MmaAtom *atom) {
   s->atom = atom;
   s->config.atom = atom->name;
+  if (s->given->copy == COPY_LANES) {
+    try_direct(s);
+    return;
+  }
   if (s->given->kwaves > 1) {
     try_tiles(s, COPY_NONE);
     return;
@@ -339,17 +361,22 @@ static bool check_given(const Config *given, const Target *target, GabbroError *
                          schedules[0].name);
 }
 
-bool gemm_search(Arena *arena, const GemmShape *shape, const Target *target, const Config *given,
-                 int limit, Candidates *out_candidates, GabbroError *error) {
-  Search s = {arena, shape, target, given, .best_only = limit == 1, .closest_fit = -1};
-  const MmaAtom *atoms[MAX_MMA_ATOMS];
-  int atom_count;
-  if (!choose_atoms(&s, atoms, &atom_count, error) || !check_given(given, target, error))
-    return false;
+bool gemm_search(Arena *arena, const Framing *framings, int count, const Target *target, int limit,
+                 Candidates *out_candidates, GabbroError *error) {
+  Search s = {arena, .target = target, .best_only = limit == 1, .closest_fit = -1};
   for (int pass = 0; pass < 2 && s.found.count == 0; pass++) {
     s.any_size = pass > 0;
-    for (int i = 0; i < atom_count; i++)
-      try_atom(&s, atoms[i]);
+    for (const Framing *framing = framings; framing < framings + count; framing++) {
+      s.shape = &framing->shape;
+      s.given = &framing->given;
+      s.config = framing->given;
+      const MmaAtom *atoms[MAX_MMA_ATOMS];
+      int atom_count;
+      if (!choose_atoms(&s, atoms, &atom_count, error) || !check_given(s.given, target, error))
+        return false;
+      for (int i = 0; i < atom_count; i++)
+        try_atom(&s, atoms[i]);
+    }
   }
   if (s.found.count == 0)
     return fail(error, "%s", s.closest.message);

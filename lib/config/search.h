@@ -15,9 +15,15 @@ typedef struct {
   int count;
 } Candidates;
 
-// Those that agree with the fields set in `given`: the best `limit`, or all if that is 0. If there
-// is none, the error says what stopped the one that came closest.
-bool gemm_search(Arena *arena, const GemmShape *shape, const Target *target, const Config *given,
-                 int limit, Candidates *out_candidates, GabbroError *error);
+// One way to see a problem as a GEMM, with the fields that are not the search's to choose.
+typedef struct {
+  GemmShape shape;
+  Config given;
+} Framing;
+
+// The best `limit` configurations of any of the framings, or all if that is 0. If there is none,
+// the error says what stopped the one that came closest.
+bool gemm_search(Arena *arena, const Framing *framings, int count, const Target *target, int limit,
+                 Candidates *out_candidates, GabbroError *error);
 
 #endif

@@ -22,14 +22,21 @@ static bool plan_copy(const Trial *t, int axis, Copy *out_copy, GabbroError *err
   bool ragged =
       operand->strided || operand->run || !target_has(t->target, FEATURE_BUFFERS) ||
       (operand->contiguous == DIM_K ? t->shape->extents[AXIS_K] < part[DIM_K] : copy.masked);
-  CopyShape shape = {{part[0], part[1]}, t->family->wave_size,
-                     t->waves,           operand->bytes,
-                     copy.path,          ragged ? (int)gcd64(run, vector) : vector};
+  CopyShape shape = {{part[0], part[1]},
+                     t->family->wave_size,
+                     t->waves,
+                     operand->bytes,
+                     copy.path,
+                     ragged ? (int)gcd64(run, vector) : vector,
+                     {operand->windows.taps[0], operand->windows.taps[1]}};
+  if (operand->windows.run)
+    shape.run = operand->windows.run;
   if (!copy_fills_lanes(&shape))
     return fail(error, "a %dx%d tile of %c is too small to share among %d threads", part[0],
                 part[1], "AB"[axis], threads);
   copy.block = copy_block(&shape);
-  copy.load_length = min_int(shape.run, copy.block.length);
+  copy.load_length =
+      operand->windows.run ? copy.block.length : min_int(shape.run, copy.block.length);
   *out_copy = copy;
 
   if (config->copy != COPY_DIRECT)
@@ -89,7 +96,7 @@ static int count_reads(const Trial *t, int axis, const Copy *copy, StepWork *wor
   int length = copy->path == PATH_BY_ROWS ? tiles & -tiles
                : copy->path == PATH_TRANSPOSING_READ
                    ? 1 << next_lds_atom(t->target, bytes, NULL)->element_bits
-                   : along_k;
+                   : along_k & -along_k;
   length = min_int(length, VECTOR_BYTES / bytes);
   int reads = tiles * along_k / length * config->parts[axis] * config->slices;
   work->lds_reads += reads;
@@ -97,26 +104,56 @@ static int count_reads(const Trial *t, int axis, const Copy *copy, StepWork *wor
   return words(tiles * along_k, bytes);
 }
 
+// A lane's loads of an operand in a step, and the registers that their data and addresses hold.
+typedef struct {
+  int count, bytes, words, addresses;
+  int instructions; // For the addresses.
+} Loads;
+
+static Loads loads_of(const Trial *t, const OperandShape *operand, const Copy *copy) {
+  enum { MOVING_INSTRUCTIONS = 8 };
+  const Windows *windows = &operand->windows;
+  int rows = copy->elements / copy->load_length;
+  if (!windows->run)
+    return (Loads){rows, copy->load_length * operand->bytes,
+                   rows * words(copy->load_length, operand->bytes),
+                   operand->run   ? gather_registers(t, operand, rows)
+                   : copy->masked ? rows
+                                  : 1,
+                   gather_instructions(t, operand, rows)};
+  const LaneTraffic *line = &windows->lines[log2_of(copy->load_length)];
+  rows /= windows->taps[0] * windows->taps[1];
+  int count = rows * line->loads;
+  return (Loads){count, line->elements * operand->bytes / line->loads, rows * line->words,
+                 windows->moves       ? 3 * rows + line->loads
+                 : operand->masks > 0 ? min_int(count, 2 * line->loads)
+                                      : 2,
+                 windows->moves ? rows * MOVING_INSTRUCTIONS + 2 * count : 0};
+}
+
 // Likewise for copying it to LDS. Returns the registers that the data and its addresses hold.
 static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *work) {
   const OperandShape *operand = &t->shape->operands[axis];
   const Family *family = t->family;
-  int loads = copy->elements / copy->load_length, load_bytes = copy->load_length * operand->bytes;
+  Loads plan = loads_of(t, operand, copy);
+  int loads = plan.count, load_bytes = plan.bytes;
   int line_bytes = operand->bytes * (operand->contiguous == DIM_K
                                          ? t->config->tile[AXIS_K]
                                          : t->config->tile[axis] / t->config->parts[axis]);
   // Anything over a word costs what the widest load does, and so does a scattered one. Part of a
   // cache line costs more than its share.
-  int lane_bytes = load_bytes > 4 || operand->strided ? VECTOR_BYTES : 4;
+  int lane_bytes = load_bytes > 4 || (operand->strided && !operand->windows.run) ? VECTOR_BYTES : 4;
   int waste = line_bytes >= CACHE_LINE_BYTES ? 2 : 1 + CACHE_LINE_BYTES / line_bytes;
   work->loads += loads;
   int64_t k = t->shape->extents[AXIS_K];
   work->first_loads +=
-      copy->elements / (int)gcd64(copy->load_length, operand->contiguous == DIM_K ? k : 0);
+      operand->windows.run
+          ? loads
+          : copy->elements / (int)gcd64(copy->load_length, operand->contiguous == DIM_K ? k : 0);
   work->load_cycles +=
       loads * family->wave_size * lane_bytes / family->load_bytes_per_cycle * waste / 2;
-  int addresses = operand->run ? gather_registers(operand, loads) : copy->masked ? loads : 1;
-  work->vector_instructions += gather_instructions(operand, loads);
+  int addresses = plan.addresses;
+  work->vector_instructions += plan.instructions;
   if (t->config->copy == COPY_DIRECT) {
     work->lds_write_cycles += loads * lds_phases(t, false, VECTOR_BYTES);
     return addresses + 1;
@@ -133,12 +170,12 @@ static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *wo
   if (bytes != operand->bytes || operand->mapped) {
     work->vector_instructions += copy->elements;
     temporaries = staged / 2;
-  } else if (transposed || load_bytes < 4) {
+  } else if (transposed || load_bytes < 4 || operand->windows.run) {
     work->vector_instructions += staged * (4 / bytes + 1) / 2;
-    temporaries =
-        min_int(staged, 8) + (load_bytes < 4 ? loads / 2 : 0) + (transposed && bytes == 1 ? 16 : 0);
+    temporaries = min_int(staged, 8) + (load_bytes < 4 && !operand->windows.run ? loads / 2 : 0) +
+                  (transposed && bytes == 1 ? 16 : 0);
   }
-  return loads * words(copy->load_length, operand->bytes) + addresses + temporaries;
+  return plan.words + addresses + temporaries;
 }
 
 // The registers for an operand's addresses in LDS. Reads need one for each vector of a swizzled
@@ -194,7 +231,8 @@ Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
     others += slice * (held + config->schedule->read_lead);
     others += count_copies(t, axis, &copies[axis], &r->work);
     others += lds_addresses(t, &copies[axis], r->lds_bytes);
-    r->runs[axis] = copies[axis].load_length;
+    r->runs[axis] = t->shape->operands[axis].windows.run ? t->shape->operands[axis].windows.run
+                                                         : copies[axis].load_length;
   }
   return fit_registers(t, others, r, error) ? FIT_ALL : FIT_SCHEDULE;
 }

@@ -3,8 +3,9 @@
 #include "base/util.h"
 
 TileOrder tile_order(const GemmShape *shape, const Target *target, const Config *config) {
-  TileOrder order = {
-      {shape->batch * config->split}, .chiplets = target->chiplets, shape->dynamic_m};
+  TileOrder order = {{shape->batch * config->split},
+                     .chiplets = target->chiplets,
+                     gemm_rows_outermost(shape, config)};
   for (int axis = AXIS_M; axis <= AXIS_N; axis++)
     order.counts[1 + axis] =
         ceil_div(shape->extents[axis], (int64_t)config->tile[axis] * config->cluster[axis]);

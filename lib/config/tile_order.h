@@ -14,7 +14,7 @@ typedef struct {
   int64_t counts[3];
   int64_t group;
   int chiplets;
-  bool rows_outermost; // For a run-time number of rows, which nothing may then be divided by.
+  bool rows_outermost;
 } TileOrder;
 
 TileOrder tile_order(const GemmShape *shape, const Target *target, const Config *config);

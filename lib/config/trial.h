@@ -6,7 +6,7 @@
 #include "base/util.h"
 #include "lib/config/resources.h"
 
-enum { MAX_STEP_INSTRUCTIONS = 1024, EPILOGUE_OPERAND_REGISTERS = 16 };
+enum { MAX_THREADS = 1024, MAX_STEP_INSTRUCTIONS = 1024, EPILOGUE_OPERAND_REGISTERS = 16 };
 
 typedef struct {
   const GemmShape *shape;
@@ -21,6 +21,7 @@ typedef struct {
 
 Fit judge_staged(const Trial *t, Resources *r, GabbroError *error); // Registers and direct.
 Fit judge_bulk(const Trial *t, Resources *r, GabbroError *error);
+Fit judge_direct(const Trial *t, Resources *r, GabbroError *error);
 Fit judge_unstaged(const Trial *t, Resources *r, GabbroError *error);
 
 static inline int words(int elements, int bytes) {
@@ -34,12 +35,19 @@ bool fit_registers(const Trial *t, int others, Resources *r, GabbroError *error)
 // What the length of an operand's contiguous lines is known to be a multiple of.
 int64_t line_multiple(const Trial *t, int axis);
 
-// Each load of a gathered operand keeps an offset, and a coordinate for each pair of masks.
-static inline int gather_registers(const OperandShape *operand, int loads) {
-  return loads * (1 + (operand->masks + 1) / 2);
+static inline bool has_flags(const Trial *t, const OperandShape *operand) {
+  return operand->uniform_depth % t->config->tile[AXIS_K] == 0;
 }
-static inline int gather_instructions(const OperandShape *operand, int loads) {
-  return operand->run ? loads * (1 + operand->masks) : 0;
+
+// A load of a gathered operand keeps an offset with its flags, or else a coordinate for each pair
+// of masks, which it then compares.
+static inline int gather_registers(const Trial *t, const OperandShape *operand, int loads) {
+  return loads * (1 + (has_flags(t, operand) ? 0 : (operand->masks + 1) / 2));
+}
+static inline int gather_instructions(const Trial *t, const OperandShape *operand, int loads) {
+  return !operand->run           ? 0
+         : has_flags(t, operand) ? loads * (operand->masks > 0)
+                                 : loads * (1 + operand->masks);
 }
 bool is_masked(const Trial *t, int axis);
 

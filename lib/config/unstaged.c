@@ -23,11 +23,11 @@ static int count_loads(const Trial *t, int axis, Resources *r) {
   r->work.load_cycles += (int)(present * loads * wave_size * VECTOR_BYTES * waste / 2 /
                                t->family->load_bytes_per_cycle);
   r->runs[axis] = length;
-  r->work.vector_instructions += gather_instructions(operand, loads);
+  r->work.vector_instructions += gather_instructions(t, operand, loads);
   bool assembled = !along_k || operand->mapped || length * operand->bytes < 4;
   r->work.vector_instructions += assembled ? words(elements, t->lds_element_bytes) : 0;
   return loads * words(length, operand->bytes) +
-         (operand->run         ? gather_registers(operand, loads)
+         (operand->run         ? gather_registers(t, operand, loads)
           : is_masked(t, axis) ? loads / config->slices
                                : 1) +
          (assembled ? words(elements, t->lds_element_bytes) / config->slices : 0);

@@ -10,7 +10,8 @@
 // In the order of the kernel's arguments.
 typedef enum { CONV_FILTER, CONV_INPUT, CONV_OUTPUT, CONV_TENSOR_COUNT } ConvTensorIndex;
 
-enum { CONV_MAX_TENSOR_RANK = 3 + GABBRO_CONV_MAX_RANK };
+// As graph.conv has a tensor, its spatial dimensions come after three others.
+enum { CONV_FIRST_AXIS = 3, CONV_MAX_TENSOR_RANK = CONV_FIRST_AXIS + GABBRO_CONV_MAX_RANK };
 
 // What the flags call each spatial dimension.
 #define CONV_AXIS_LETTERS "hwd"

@@ -66,6 +66,11 @@ defvar ViewFormat = "$buffer `[` $indices `]` `at` $offset `where` $valid attr-d
 
 def LoadOp : TileOp<"load"> {
   let summary = "Reads a tile through a view; an invalid element is 0";
+  let description = [{
+    The rest steers the lowering. `gathered` marks a view that is no array, and is the dimension that
+    lanes should run along; `run` is how many elements of it one takes. With `windows` a lane's
+    elements share loads, and it has the same place in that many blocks along each dimension.
+  }];
   let arguments = !con((ins Arg<AnyMemRef, "", [MemRead]>:$buffer), ViewArguments);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = !strconcat(ViewFormat, "type($buffer) `->` type($result)");
@@ -91,7 +96,8 @@ def CopyOp : TileOp<"copy"> {
   let summary = "Starts to copy a tile through a view into a slot of an LDS buffer";
   let description = [{
     Each lane copies its part of `layout`. In a producer it is a bulk copy of the first `lines` lines
-    instead, which each of the `bulk` workgroups of a cluster fetches a share of.
+    instead, which each of the `bulk` workgroups of a cluster fetches a share of; or, with
+    `by_producer`, its layout is for the producer's own group of waves.
   }];
   let arguments = !con((ins Arg<AnyMemRef, "", [MemWrite]>:$lds, I32:$slot,
                             Arg<AnyMemRef, "", [MemRead]>:$buffer), ViewArguments);
@@ -122,6 +128,13 @@ def ReadOp : TileOp<"read"> {
 
 def MmaOp : TileOp<"mma", [Pure, AllTypesMatch<["c", "result"]>]> {
   let summary = "c[m,n] + the sum over k of a[m,k] * b[n,k]";
+  let arguments = (ins AnyRankedTensor:$a, AnyRankedTensor:$b, AnyRankedTensor:$c);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$a `,` $b `,` $c attr-dict `:` type($a) `,` type($b) `->` type($result)";
+}
+
+def DotOp : TileOp<"dot", [Pure, AllTypesMatch<["c", "result"]>]> {
+  let summary = "c[m,n] + the sum over k of a[m,k*N+n] * b[m,k*N+n], where c has N columns";
   let arguments = (ins AnyRankedTensor:$a, AnyRankedTensor:$b, AnyRankedTensor:$c);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = "$a `,` $b `,` $c attr-dict `:` type($a) `,` type($b) `->` type($result)";
@@ -172,9 +185,10 @@ def RolesOp : TileOp<"roles", [NoTerminator, SingleBlock]> {
   let summary = "One extra thread runs the first region, while the launch's waves run the second";
   let description = [{
     They share a ring of `slots` slots, whose barriers are at `offset` in LDS. Position p of the ring
-    is slot p mod `slots`, and is full when `bytes` have been copied into it.
+    is slot p mod `slots`, and is full when `bytes` have been copied into it in bulk. With `gathers`
+    a whole group of waves produces, and each of its threads must commit the position too.
   }];
-  let arguments = (ins I64Attr:$slots, I64Attr:$bytes, I64Attr:$offset);
+  let arguments = (ins I64Attr:$slots, I64Attr:$bytes, I64Attr:$offset, UnitAttr:$gathers);
   let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumer);
   let assemblyFormat = "attr-dict-with-keyword `producer` $producer `consumer` $consumer";
 }
@@ -185,6 +199,7 @@ class RingOp<string mnemonic, string text> : TileOp<mnemonic> {
   let assemblyFormat = "$position (`if` $condition^)? attr-dict";
 }
 def AcquireOp : RingOp<"acquire", "The producer waits until the position is free, to fill it">;
+def CommitOp : RingOp<"commit", "A producer that gathers has started all its copies for the position">;
 def AwaitOp : RingOp<"await", "A consumer waits until the position is full">;
 def ReleaseOp : RingOp<"release", "A consumer has done with the position">;
 

@@ -80,7 +80,11 @@ static int find_term(const Index *x, const Factor *factor) {
 }
 
 bool index_equal(const Index *x, const Index *y) {
-  bool equal = x->constant == y->constant && x->count == y->count;
+  return x->constant == y->constant && index_equal_terms(x, y);
+}
+
+bool index_equal_terms(const Index *x, const Index *y) {
+  bool equal = x->count == y->count;
   for (int i = 0; equal && i < x->count; i++) {
     int j = find_term(y, x->terms[i].factor);
     equal = j >= 0 && y->terms[j].scale == x->terms[i].scale;
@@ -221,6 +225,29 @@ const Index *index_part(Arena *arena, const Index *x, bool per_lane) {
   Index *part = allocate(arena, 0, x->count);
   for (int i = 0; i < x->count; i++)
     if (x->terms[i].factor->per_lane == per_lane)
+      part->terms[part->count++] = x->terms[i];
+  return part;
+}
+
+static bool depends_on(const Factor *factor, MlirBlock block) {
+  MlirValue value = factor->value;
+  if (factor->kind == FACTOR_VARIABLE)
+    return value.ptr && !factor->per_lane &&
+           mlirBlockEqual(block, mlirValueIsABlockArgument(value)
+                                     ? mlirBlockArgumentGetOwner(value)
+                                     : mlirOperationGetBlock(mlirOpResultGetOwner(value)));
+  bool depends = false;
+  for (int i = 0; !depends && i < factor->x->count + factor->y->count; i++)
+    depends = depends_on(i < factor->x->count ? factor->x->terms[i].factor
+                                              : factor->y->terms[i - factor->x->count].factor,
+                         block);
+  return depends;
+}
+
+const Index *index_part_in(Arena *arena, const Index *x, MlirBlock block) {
+  Index *part = allocate(arena, 0, x->count);
+  for (int i = 0; block.ptr && i < x->count; i++)
+    if (depends_on(x->terms[i].factor, block))
       part->terms[part->count++] = x->terms[i];
   return part;
 }

@@ -61,7 +61,11 @@ const Index *index_sign(Arena *arena, const Index *x);
 // The terms that vary by lane, or those that do not. Neither has the constant.
 const Index *index_part(Arena *arena, const Index *x, bool per_lane);
 
+// The terms that depend on a value which the block defines: none, if that is null.
+const Index *index_part_in(Arena *arena, const Index *x, MlirBlock block);
+
 bool index_equal(const Index *x, const Index *y);
+bool index_equal_terms(const Index *x, const Index *y); // Their constants may differ.
 bool index_is_per_lane(const Index *x);
 Range index_range(const Index *x);
 int64_t index_multiple(const Index *x); // 0 for the constant 0.

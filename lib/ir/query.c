@@ -78,6 +78,13 @@ int64_t ir_extent(MlirValue value, int dimension) {
   return mlirShapedTypeGetDimSize(mlirValueGetType(value), dimension);
 }
 
+int64_t ir_element_count(MlirValue value, int64_t run_time_size) {
+  int64_t count = 1;
+  for (int d = 0; d < ir_rank(value); d++)
+    count *= ir_extent(value, d) < 0 ? run_time_size : ir_extent(value, d);
+  return count;
+}
+
 GabbroType ir_element(MlirValue value) {
   return ir_gabbro_type(mlirShapedTypeGetElementType(mlirValueGetType(value)));
 }

@@ -41,6 +41,7 @@ bool ir_is_constant(MlirValue value, int64_t *out_value);
 // Of a shaped value. The element type is GABBRO_TYPE_NONE if Gabbro has no such type.
 int ir_rank(MlirValue value);
 int64_t ir_extent(MlirValue value, int dimension); // Negative for a run-time size.
+int64_t ir_element_count(MlirValue value, int64_t run_time_size);
 GabbroType ir_element(MlirValue value);
 int ir_element_bytes(MlirValue value);
 GabbroType ir_gabbro_type(MlirType scalar);

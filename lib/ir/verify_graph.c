@@ -1,5 +1,5 @@
 #include "gabbro/plan.h"
-#include "lib/frontend/limits.h"
+#include "lib/frontend/conv.h"
 #include "lib/frontend/product_types.h"
 #include "lib/ir/query.h"
 #include "lib/ir/verify.h"
@@ -61,21 +61,22 @@ static bool verify_gemm(MlirOperation op) {
   return verify_product_types(op);
 }
 
-enum { FILTER, INPUT, OUTPUT, CONV_TENSORS, FIRST_AXIS = 3, MAX_AXES = 3 };
-
-static bool verify_conv_axes(MlirOperation op, const MlirValue tensors[CONV_TENSORS], int count) {
-  int64_t strides[MAX_AXES], dilations[MAX_AXES], padding[MAX_AXES];
-  if (ir_as_array(ir_attr(op, "strides"), strides, MAX_AXES) != count ||
-      ir_as_array(ir_attr(op, "dilations"), dilations, MAX_AXES) != count ||
-      ir_as_array(ir_attr(op, "padding"), padding, MAX_AXES) != count)
+static bool verify_conv_axes(MlirOperation op, const MlirValue tensors[CONV_TENSOR_COUNT],
+                             int count) {
+  int64_t strides[GABBRO_CONV_MAX_RANK], dilations[GABBRO_CONV_MAX_RANK],
+      padding[GABBRO_CONV_MAX_RANK];
+  if (ir_as_array(ir_attr(op, "strides"), strides, GABBRO_CONV_MAX_RANK) != count ||
+      ir_as_array(ir_attr(op, "dilations"), dilations, GABBRO_CONV_MAX_RANK) != count ||
+      ir_as_array(ir_attr(op, "padding"), padding, GABBRO_CONV_MAX_RANK) != count)
     return ir_fail(op, "graph.conv needs %d each of strides, dilations and padding", count);
   for (int i = 0; i < count; i++) {
     if (strides[i] < 1 || dilations[i] < 1 || padding[i] < 0)
       return ir_fail(op,
                      "graph.conv needs positive strides and dilations, and no negative padding");
-    __int128 reach = (__int128)ir_extent(tensors[OUTPUT], FIRST_AXIS + i) * strides[i] +
-                     (__int128)ir_extent(tensors[FILTER], FIRST_AXIS + i) * dilations[i];
-    if (reach > MAX_EXTENT || padding[i] > MAX_EXTENT - ir_extent(tensors[INPUT], FIRST_AXIS + i))
+    __int128 reach = (__int128)ir_extent(tensors[CONV_OUTPUT], CONV_FIRST_AXIS + i) * strides[i] +
+                     (__int128)ir_extent(tensors[CONV_FILTER], CONV_FIRST_AXIS + i) * dilations[i];
+    if (reach > MAX_EXTENT ||
+        padding[i] > MAX_EXTENT - ir_extent(tensors[CONV_INPUT], CONV_FIRST_AXIS + i))
       return ir_fail(op,
                      "graph.conv: spatial dimension %d reaches past the limit of %" PRId64
                      " for a coordinate",
@@ -85,29 +86,31 @@ static bool verify_conv_axes(MlirOperation op, const MlirValue tensors[CONV_TENS
 }
 
 static bool verify_conv(MlirOperation op) {
-  static const char *const names[CONV_TENSORS] = {"filter", "input", "output"};
+  static const char *const names[CONV_TENSOR_COUNT] = {"filter", "input", "output"};
   const char *computes = ir_as_string(ir_attr(op, "computes"), "");
-  MlirValue tensors[CONV_TENSORS];
-  for (int i = 0, operand = 0; i < CONV_TENSORS; i++) {
+  MlirValue tensors[CONV_TENSOR_COUNT];
+  for (int i = 0, operand = 0; i < CONV_TENSOR_COUNT; i++) {
     bool is_result = strcmp(computes, names[i]) == 0;
     if (!is_result && operand == 2)
       return ir_fail(op, "graph.conv computes \"output\", \"input\" or \"filter\"");
     tensors[i] = is_result ? ir_result(op, 0) : ir_operand(op, operand++);
   }
-  MlirValue filter = tensors[FILTER], input = tensors[INPUT], output = tensors[OUTPUT];
+  MlirValue filter = tensors[CONV_FILTER], input = tensors[CONV_INPUT],
+            output = tensors[CONV_OUTPUT];
   int rank = ir_rank(filter);
-  if (rank <= FIRST_AXIS || rank > FIRST_AXIS + MAX_AXES || ir_rank(input) != rank ||
-      ir_rank(output) != rank || ir_extent(filter, 0) != ir_extent(input, 1) ||
-      ir_extent(filter, 0) != ir_extent(output, 1) || ir_extent(input, 0) != ir_extent(output, 0) ||
-      ir_extent(filter, 1) != ir_extent(output, 2) || ir_extent(filter, 2) != ir_extent(input, 2))
+  if (rank <= CONV_FIRST_AXIS || rank > CONV_FIRST_AXIS + GABBRO_CONV_MAX_RANK ||
+      ir_rank(input) != rank || ir_rank(output) != rank ||
+      ir_extent(filter, 0) != ir_extent(input, 1) || ir_extent(filter, 0) != ir_extent(output, 1) ||
+      ir_extent(input, 0) != ir_extent(output, 0) || ir_extent(filter, 1) != ir_extent(output, 2) ||
+      ir_extent(filter, 2) != ir_extent(input, 2))
     return ir_fail(op,
                    "graph.conv needs a filter [G,K,C,F...], an input [N,G,C,I...] and an output "
                    "[N,G,K,O...], with one to three spatial dimensions");
-  for (int i = 0; i < CONV_TENSORS; i++)
+  for (int i = 0; i < CONV_TENSOR_COUNT; i++)
     for (int dimension = 0; dimension < rank; dimension++)
       if (ir_extent(tensors[i], dimension) < 1)
         return ir_fail(op, "graph.conv: the %s is empty", names[i]);
-  return verify_conv_axes(op, tensors, rank - FIRST_AXIS) && verify_product_types(op);
+  return verify_conv_axes(op, tensors, rank - CONV_FIRST_AXIS) && verify_product_types(op);
 }
 
 const Verifier graph_verifiers[] = {

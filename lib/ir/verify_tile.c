@@ -2,11 +2,12 @@
 #include "lib/config/bulk.h"
 #include "lib/ir/query.h"
 #include "lib/ir/verify.h"
-#include "lib/layout/swizzle.h"
+#include "lib/layout/derive.h"
 #include "lib/view/view.h"
 
 #include <mlir-c/AffineMap.h>
 #include <mlir-c/IntegerSet.h>
+#include <string.h>
 
 enum { MAX_WAVES = 32, MAX_SLOTS = 32, MAX_LDS_OFFSET = 1 << 24 };
 
@@ -16,7 +17,9 @@ static bool verify_layout(MlirOperation op, MlirAttribute attribute, int64_t row
   if (!layout_from_attr(attribute, &layout) || layout_extent(&layout, 0) != rows ||
       layout_extent(&layout, 1) != columns)
     return ir_fail(op, "%s: the layout does not cover the tile", ir_name(op));
-  int64_t waves = ir_as_int(ir_attr(ir_enclosing(op, "tile.launch"), "waves"), 0);
+  int64_t waves = ir_is(op, "tile.copy") && ir_has(op, "by_producer")
+                      ? GROUP_WAVES
+                      : ir_as_int(ir_attr(ir_enclosing(op, "tile.launch"), "waves"), 0);
   return 1 << layout.waves.count == waves ||
          ir_fail(op, "%s: the layout is not for the launch's waves", ir_name(op));
 }
@@ -105,7 +108,16 @@ static bool verify_view(MlirOperation op, int position, MlirValue data) {
 }
 
 static bool verify_load(MlirOperation op) {
-  return verify_tiles(op) && verify_view(op, 0, ir_result(op, 0));
+  if (!verify_tiles(op) || !verify_view(op, 0, ir_result(op, 0)))
+    return false;
+  int64_t taps[2] = {1, 1}, run = ir_as_int(ir_attr(op, "run"), 1);
+  bool ok = is_power_of_two(run) && run <= TILE_MAX_EXTENT &&
+            (!ir_has(op, "windows") || ir_as_array(ir_attr(op, "windows"), taps, 2) == 2);
+  for (int d = 0; ok && d < 2; d++)
+    ok = taps[d] > 0 && ir_extent(ir_result(op, 0), d) % taps[d] == 0;
+  return ok ||
+         ir_fail(op,
+                 "tile.load needs a run that is a power of two, and windows that divide the tile");
 }
 static bool verify_store(MlirOperation op) {
   return verify_tiles(op) && verify_view(op, 1, ir_operand(op, 0));
@@ -167,16 +179,39 @@ static bool verify_splat(MlirOperation op) {
           ir_fail(op, "tile.splat: the element types differ"));
 }
 
+static bool verify_sums(MlirOperation op) {
+  MlirValue a = ir_operand(op, 0);
+  return verify_same_element(op, a, ir_operand(op, 1)) &&
+         (ir_element(ir_operand(op, 2)) ==
+              (gabbro_type_is_float(ir_element(a)) ? GABBRO_TYPE_F32 : GABBRO_TYPE_I32) ||
+          ir_fail(op, "%s sums in f32 or i32", ir_name(op)));
+}
+
+static bool verify_dot(MlirOperation op) {
+  MlirValue a = ir_operand(op, 0), c = ir_operand(op, 2);
+  if (!verify_tiles(op) || !verify_sums(op) || !verify_same_shape(op, a, ir_operand(op, 1)))
+    return false;
+  bool ok = ir_extent(a, 0) == ir_extent(c, 0) && ir_extent(a, 1) % ir_extent(c, 1) == 0;
+  for (int i = 0; ok && i < ir_operand_count(op); i++) {
+    MlirValue tile = ir_operand(op, i);
+    Layout layout = has_layout(tile) ? layout_of(tile) : (Layout){0};
+    Layout rows =
+        row_layout((int)ir_extent(tile, 1), 1 << layout.lanes.count, 1 << layout.waves.count);
+    ok = !has_layout(tile) || memcmp(&layout, &rows, sizeof rows) == 0;
+  }
+  return ok ||
+         ir_fail(op,
+                 "tile.dot needs the shapes [M,K*N], [M,K*N] -> [M,N], with a row for each thread");
+}
+
 static bool verify_mma(MlirOperation op) {
   MlirValue a = ir_operand(op, 0), b = ir_operand(op, 1), c = ir_operand(op, 2);
-  if (!verify_tiles(op) || !verify_same_element(op, a, b))
+  if (!verify_tiles(op))
     return false;
   if (ir_extent(a, 0) != ir_extent(c, 0) || ir_extent(b, 0) != ir_extent(c, 1) ||
       ir_extent(a, 1) != ir_extent(b, 1))
     return ir_fail(op, "tile.mma needs the shapes [M,K], [N,K] -> [M,N]");
-  return ir_element(c) ==
-             (gabbro_type_is_float(ir_element(a)) ? GABBRO_TYPE_F32 : GABBRO_TYPE_I32) ||
-         ir_fail(op, "tile.mma sums in f32 or i32");
+  return verify_sums(op);
 }
 
 static bool verify_tile_map(MlirOperation op) {
@@ -224,6 +259,7 @@ const Verifier tile_verifiers[] = {
     {"tile.write", verify_write},
     {"tile.read", verify_read},
     {"tile.mma", verify_mma},
+    {"tile.dot", verify_dot},
     {"tile.map", verify_tile_map},
     {"tile.wait", verify_tiles},
     {"tile.barrier", verify_tiles},
@@ -234,6 +270,7 @@ const Verifier tile_verifiers[] = {
     {"tile.sum_waves", verify_sum_waves},
     {"tile.roles", verify_roles},
     {"tile.acquire", verify_in_role},
+    {"tile.commit", verify_in_role},
     {"tile.await", verify_in_role},
     {"tile.release", verify_in_role},
     {"tile.settle", verify_in_role},

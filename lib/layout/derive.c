@@ -147,23 +147,29 @@ ProductLayouts product_layouts(const ProductShape *product) {
   return layouts;
 }
 
-// The elements of the tile's largest power-of-two block that each thread has.
-static int share_of(const CopyShape *copy) {
-  return (1 << (trailing_zeros(copy->shape[0]) + trailing_zeros(copy->shape[1]))) /
-         (copy->wave_size * copy->waves);
+// A side of the largest power-of-two block, which the threads share.
+static int block_side(const CopyShape *copy, int dimension) {
+  return 1 << trailing_zeros(copy->shape[dimension] / max_int(copy->taps[dimension], 1));
 }
 
-bool copy_fills_lanes(const CopyShape *copy) { return share_of(copy) * copy->element_bytes >= 4; }
+static int share_of(const CopyShape *copy) {
+  return block_side(copy, 0) * block_side(copy, 1) / (copy->wave_size * copy->waves);
+}
+
+bool copy_fills_lanes(const CopyShape *copy) {
+  return share_of(copy) * copy->element_bytes >= 4 &&
+         (copy->run * copy->element_bytes <= VECTOR_BYTES || share_of(copy) >= copy->run);
+}
 
 CopyBlock copy_block(const CopyShape *copy) {
   int along = path_global_contiguous(copy->path), word = 4 / copy->element_bytes;
   int share = max_int(share_of(copy), 1), vector = VECTOR_BYTES / copy->element_bytes;
-  int length = min_int(vector, 1 << trailing_zeros(copy->shape[along]));
+  int length = min_int(max_int(vector, copy->run), block_side(copy, along));
   // Where loads are narrow, neighbouring lanes should take neighbouring words.
   if (copy->path != PATH_IN_REGISTERS)
     return (CopyBlock){min_int(min_int(length, max_int(copy->run, word)), share), 1};
   length = min_int(min_int(length, copy->run), max_int(share / word, 1));
-  int lines = min_int(vector, 1 << trailing_zeros(copy->shape[1 - along]));
+  int lines = min_int(vector, block_side(copy, 1 - along));
   return (CopyBlock){length, min_int(lines, share / length)};
 }
 
@@ -172,7 +178,7 @@ Layout copy_layout(const CopyShape *copy) {
   OperandPath path = copy->path;
   int along = path_global_contiguous(path), across = 1 - along;
   CopyBlock block = copy_block(copy);
-  int extents[2] = {1 << trailing_zeros(shape[0]), 1 << trailing_zeros(shape[1])};
+  int extents[2] = {block_side(copy, 0), block_side(copy, 1)};
   int line = path == PATH_IN_REGISTERS ? CACHE_LINE_BYTES / element_bytes : extents[along];
 
   // Transposed blocks can land in eight places of a line of LDS, and then side by side within
@@ -202,6 +208,15 @@ Layout copy_layout(const CopyShape *copy) {
   }
   layout.lanes.count = log2_of(copy->wave_size); // Any further bases are zero.
   layout.waves.count = log2_of(copy->waves);
+  return layout;
+}
+
+Layout row_layout(int columns, int wave_size, int waves) {
+  Layout layout = {.repeats = {1, columns >> trailing_zeros(columns)}};
+  for (int column = 1; columns % (2 * column) == 0; column *= 2)
+    bits_add(&layout.registers, coord_along(1, column));
+  for (int row = 1; row < wave_size * waves; row *= 2)
+    bits_add(row < wave_size ? &layout.lanes : &layout.waves, coord_along(0, row));
   return layout;
 }
 

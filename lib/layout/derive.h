@@ -53,7 +53,8 @@ typedef struct {
   int shape[2];
   int wave_size, waves, element_bytes;
   OperandPath path;
-  int run; // No load can take more elements than this.
+  int run; // A lane takes no more elements in a row. If that is over a vector, it takes that many.
+  int taps[2]; // If not 0, a lane has the same place in this many blocks along a dimension.
 } CopyShape;
 
 CopyBlock copy_block(const CopyShape *copy);
@@ -63,6 +64,9 @@ bool copy_fills_lanes(const CopyShape *copy);
 // A layout for moving a tile through registers: whole cache lines, in the widest vectors. If the
 // tile is too small for its threads, some of them hold the same elements.
 Layout copy_layout(const CopyShape *copy);
+
+// A row for each thread, with its columns in the order of the registers.
+Layout row_layout(int columns, int wave_size, int waves);
 
 // The layout whose lanes land side by side in LDS, as a direct load needs.
 Layout direct_copy_layout(const Swizzle *swizzle, int wave_size, int waves, int vector_length);

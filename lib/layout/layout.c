@@ -188,7 +188,9 @@ static MlirAttribute encoding_of(MlirValue tile) {
   return mlirRankedTensorTypeGetEncoding(mlirValueGetType(tile));
 }
 
-bool has_layout(MlirValue tile) { return !mlirAttributeIsNull(encoding_of(tile)); }
+bool has_layout(MlirValue tile) {
+  return mlirTypeIsARankedTensor(mlirValueGetType(tile)) && !mlirAttributeIsNull(encoding_of(tile));
+}
 
 Layout layout_of(MlirValue tile) {
   Layout layout = {0};

@@ -21,28 +21,29 @@
   .register_granule = 8, .max_waves_per_simd = 8, .wave_registers = 256,                           \
   .accumulator_registers = 256, .lds_writes = CONSECUTIVE_PHASES, .buffer_flags = 0x27000,         \
   .wait_fields = {.memory = 0xc00f, .lds = 0x0f00, .others = 0x0070}, .overlaps_matrix = true,     \
-  .vector_cycles = 4, .lds_ports = 1, .load_bytes_per_cycle = 64, .load_latency_cycles = 1000,     \
-  .lds_latency_cycles = 64, .launch_cycles = 6000
+  .vector_cycles = 4, .lds_ports = 1, .load_bytes_per_cycle = 64, .cache_bytes_per_cycle = 64,     \
+  .load_latency_cycles = 1000, .lds_latency_cycles = 64, .launch_cycles = 6000
 #define CDNA_FEATURES                                                                              \
   (FEATURE_MFMA | FEATURE_MFMA_BF16 | FEATURE_DOT_F16 | FEATURE_DOT_I8 | FEATURE_SRAMECC |         \
-   FEATURE_XNACK | FEATURE_BUFFERS | FEATURE_LATE_WAVES)
+   FEATURE_XNACK | FEATURE_BUFFERS | FEATURE_LATE_WAVES | FEATURE_MIXED_FMA)
 
 #define RDNA                                                                                       \
   .wave_size = 32, .units_per_core = 2, .simds_per_core = 4, .registers_per_simd = 1536,           \
   .register_granule = 24, .max_waves_per_simd = 16, .wave_registers = 256,                         \
   .lds_bytes_per_core = 128 << 10, .lds_bytes_per_workgroup = 64 << 10,                            \
   .lds_writes = CONSECUTIVE_PHASES, .buffer_flags = 0x31027000, .vector_cycles = 1,                \
-  .lds_ports = 2, .load_bytes_per_cycle = 64, .load_latency_cycles = 800,                          \
-  .lds_latency_cycles = 40, .launch_cycles = 8000
+  .lds_ports = 2, .load_bytes_per_cycle = 64, .cache_bytes_per_cycle = 128,                        \
+  .load_latency_cycles = 800, .lds_latency_cycles = 40, .launch_cycles = 8000
 
-#define RDNA_FEATURES (FEATURE_DOT_F16 | FEATURE_DOT_IU8 | FEATURE_BUFFERS)
+#define RDNA_FEATURES (FEATURE_DOT_F16 | FEATURE_DOT_IU8 | FEATURE_BUFFERS | FEATURE_MIXED_FMA)
 
 #define NVIDIA                                                                                     \
   .backend = BACKEND_NVPTX, .wave_size = 32, .units_per_core = 1, .simds_per_core = 4,             \
   .registers_per_simd = 512, .register_granule = 8, .max_waves_per_simd = 16,                      \
   .wave_registers = 255, .lds_reads = CONSECUTIVE_PHASES, .lds_writes = CONSECUTIVE_PHASES,        \
   .groups_copies = true, .overlaps_matrix = true, .vector_cycles = 1, .lds_ports = 1,              \
-  .load_bytes_per_cycle = 64, .load_latency_cycles = 1200, .lds_latency_cycles = 30
+  .load_bytes_per_cycle = 64, .cache_bytes_per_cycle = 128, .load_latency_cycles = 1200,           \
+  .lds_latency_cycles = 30
 
 static const Family cdna2 = {CDNA, .features = CDNA_FEATURES | FEATURE_MFMA_I8,
                              .lds_bytes_per_core = 64 << 10, .lds_bytes_per_workgroup = 64 << 10,

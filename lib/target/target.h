@@ -28,6 +28,7 @@ typedef enum {
   FEATURE_WGMMA = 1 << 18,
   FEATURE_BULK_COPY = 1 << 19,   // TMA, with its barriers, clusters and stmatrix.
   FEATURE_EARLY_START = 1 << 20, // A kernel can start before the last has ended, and wait for it.
+  FEATURE_MIXED_FMA = 1 << 21,   // An f32 FMA can take f16 factors as they are.
 } Feature;
 
 // The lanes that LDS serves together: the XOR span of `lanes`, which a zero ends. Only they can
@@ -63,11 +64,12 @@ typedef struct {
       atomic_policy; // The cache policy under which a buffer atomic is one for the whole device.
   WaitFields wait_fields;
   bool splits_barriers;
-  bool groups_copies;       // A wait counts whole tiles of direct loads, not instructions.
-  bool overlaps_matrix;     // Vector instructions issue while the matrix unit works.
-  int vector_cycles;        // For one vector instruction of a wave.
-  int lds_ports;            // Phases that a core serves in a cycle.
-  int load_bytes_per_cycle; // From L2 to a core.
+  bool groups_copies;        // A wait counts whole tiles of direct loads, not instructions.
+  bool overlaps_matrix;      // Vector instructions issue while the matrix unit works.
+  int vector_cycles;         // For one vector instruction of a wave.
+  int lds_ports;             // Phases that a core serves in a cycle.
+  int load_bytes_per_cycle;  // From L2 to a core.
+  int cache_bytes_per_cycle; // From its own cache.
   int load_latency_cycles, lds_latency_cycles;
   int launch_cycles; // From the end of one kernel to the start of the next.
 } Family;

@@ -68,13 +68,6 @@ static void split_coordinate(Merger *m, MlirAffineExpr x, const Merge *merge) {
   }
 }
 
-static int64_t element_count(MlirValue buffer) {
-  int64_t count = 1;
-  for (int d = 0; d < ir_rank(buffer); d++)
-    count *= ir_extent(buffer, d);
-  return count;
-}
-
 View view_merge(const View *view, int rank, const Merge *merges) {
   MlirContext context = mlirValueGetContext(view->buffer);
   Merger m = {.view = view};
@@ -95,7 +88,7 @@ View view_merge(const View *view, int rank, const Merge *merges) {
     view_bound(&result, x, mlirAffineConstantExprGet(context, merge_extent(&merges[d])));
     // A dimension of one element can have any stride. This one is as aligned as the others.
     if (merges[d].count == 0)
-      result.offset = affine_add(result.offset, x, element_count(view->buffer));
+      result.offset = affine_add(result.offset, x, ir_element_count(view->buffer, 1));
   }
   // Within those bounds, most of the old conditions always hold.
   View exact = view_embed(view, rank, m.exact);

@@ -10,7 +10,7 @@ typedef struct {
   struct {
     int dimension;
     int64_t extent;
-  } digits[GABBRO_MAX_RANK];
+  } digits[2 * GABBRO_MAX_RANK];
 } Merge;
 
 // A digit of one value is left out.

@@ -1,5 +1,6 @@
 #include "lib/view/view.h"
 
+#include "base/util.h"
 #include "lib/index/analysis.h"
 #include "lib/ir/query.h"
 #include "lib/view/affine.h"
@@ -120,9 +121,9 @@ bool view_as_array(const View *view, ViewSize *out_extents, ViewSize *out_stride
   return ok;
 }
 
-// Whether one more along a dimension is the next element in the buffer: anywhere, or if `from` is
-// not negative, there, with the other coordinates 0.
-static bool is_contiguous(const View *view, int dimension, int from) {
+// How far in the buffer one more along a dimension is: anywhere, or if `from` is not negative,
+// there, with the other coordinates 0. INT64_MAX if that is not a positive constant.
+static int64_t distance_along(const View *view, int dimension, int from) {
   Arena arena = {0};
   const Index *operands[2 * GABBRO_MAX_RANK];
   for (int i = 0; i < view->rank + view->symbol_count; i++)
@@ -132,20 +133,44 @@ static bool is_contiguous(const View *view, int dimension, int from) {
   const Index *here = index_of_affine(&arena, view->offset, operands, view->rank);
   operands[dimension] = index_offset(&arena, operands[dimension], 1);
   const Index *next = index_of_affine(&arena, view->offset, operands, view->rank);
-  bool contiguous = index_equal(next, index_offset(&arena, here, 1));
+  int64_t distance = index_equal_terms(next, here) ? next->constant - here->constant : 0;
   arena_release(&arena);
-  return contiguous;
+  return distance > 0 ? distance : INT64_MAX;
 }
 
 // In a merged dimension, one of any two steps in a row stays within the last digit.
-int view_contiguous_dimension(const View *view) {
+int64_t view_distance(const View *view, int dimension) {
+  int d = view->rank - 2 + dimension;
+  return min64(distance_along(view, d, 0), distance_along(view, d, 1));
+}
+
+// How often a walk along a dimension from the origin enters another stretch of memory.
+static int stretches_along(const View *view, int dimension) {
+  enum { STEPS = 16, STRETCH = 16 };
+  Arena arena = {0};
+  const Index *operands[2 * GABBRO_MAX_RANK];
+  for (int i = 0; i < view->rank + view->symbol_count; i++)
+    operands[i] = index_constant(&arena, i < view->rank ? 0 : STRETCH);
+  int64_t starts[STEPS];
+  int count = 0;
+  for (int step = 0; step < STEPS; step++) {
+    operands[view->rank - 2 + dimension] = index_constant(&arena, step);
+    int64_t offset = index_of_affine(&arena, view->offset, operands, view->rank)->constant;
+    int i = 0;
+    while (i < count && (offset <= starts[i] - STRETCH || offset >= starts[i] + STRETCH))
+      i++;
+    starts[i] = i < count ? starts[i] : offset;
+    count += i == count;
+  }
+  arena_release(&arena);
+  return count;
+}
+
+int view_nearest_dimension(const View *view) {
   for (int d = 1; d >= 0; d--)
-    if (is_contiguous(view, view->rank - 2 + d, -1))
+    if (distance_along(view, view->rank - 2 + d, -1) == 1)
       return d;
-  for (int d = 1; d >= 0; d--)
-    if (is_contiguous(view, view->rank - 2 + d, 0) || is_contiguous(view, view->rank - 2 + d, 1))
-      return d;
-  return -1;
+  return stretches_along(view, 1) <= stretches_along(view, 0);
 }
 
 // Here the place within a run is the one thing marked as varying by lane.

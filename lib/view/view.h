@@ -16,7 +16,7 @@
 
 enum {
   VIEW_MAX_CONDITIONS = 4 * GABBRO_MAX_RANK,
-  VIEW_MAX_DIGITS = 2 * GABBRO_MAX_RANK, // The rank of a view on its way to view_merge().
+  VIEW_MAX_DIGITS = 4 * GABBRO_MAX_RANK, // The rank of a view on its way to view_merge().
 };
 
 typedef struct {
@@ -55,9 +55,11 @@ typedef struct {
 // Whether the view is a plain strided array that starts at its buffer's start, and its sizes if so.
 bool view_as_array(const View *view, ViewSize *out_extents, ViewSize *out_strides);
 
-// The dimension of a tile (0 or 1, the view's last two) along which elements are neighbours in the
-// buffer, or failing that mostly are: 1 if both are, and -1 if neither is.
-int view_contiguous_dimension(const View *view);
+// How far apart in the buffer neighbours mostly are, along a dimension of a tile (0 or 1, the
+// view's last two). INT64_MAX if that is not known.
+int64_t view_distance(const View *view, int dimension);
+// The dimension of a tile along which they are nearest; 1 if they are as near along both.
+int view_nearest_dimension(const View *view);
 
 // Whether runs of `length` along that dimension of a tile are contiguous, and valid as a whole or
 // not at all. `starts` holds their first coordinates and the symbols, none of them marked as per

@@ -1,9 +1,9 @@
 // gabbro-configure: replaces a kernel's configuration, which may be partial or absent, with the
 // best complete one that agrees with it.
-#include "lib/config/search.h"
+
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/query.h"
-#include "passes/graph/match.h"
+#include "passes/graph/frames.h"
 #include "passes/pass.h"
 
 bool configure_pass(Kernel *kernel) {
@@ -12,7 +12,7 @@ bool configure_pass(Kernel *kernel) {
     return false;
   Candidates best;
   GabbroError error;
-  if (!gemm_search(kernel->arena, &graph.shape, &kernel->target, &kernel->config, 1, &best, &error))
+  if (!graph_search(kernel->arena, &graph, &kernel->target, &kernel->config, 1, &best, &error))
     return ir_fail(kernel->function, "%s", error.message);
   kernel->config = best.items[0].config;
   char text[CONFIG_TEXT_SIZE];

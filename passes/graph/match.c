@@ -4,7 +4,7 @@
 #include "lib/frontend/limits.h"
 #include "lib/ir/query.h"
 #include "lib/ir/value_map.h"
-#include "passes/graph/operand.h"
+
 #include "passes/graph/signature.h"
 
 #include <string.h>
@@ -68,13 +68,6 @@ static bool check_map(MlirOperation map, bool before_product) {
   return true;
 }
 
-// Where an operand comes from.
-typedef struct {
-  MlirOperation read;
-  Order order;
-  bool mapped;
-} Source;
-
 static bool find_source(const GemmGraph *graph, int which, Source *out_source) {
   Source source = {ir_definition(graph->operands[which]), graph->operand_orders[which]};
   for (; !ir_is(source.read, "graph.read");
@@ -89,36 +82,29 @@ static bool find_source(const GemmGraph *graph, int which, Source *out_source) {
   return true;
 }
 
-static bool match_product(GemmGraph *graph, Source out_sources[2]) {
+static bool match_operands(GemmGraph *graph) {
   bool is_conv = ir_is(graph->product, "graph.conv");
   for (int which = 0; which < 2; which++) {
     graph->operands[which] = ir_operand(graph->product, is_conv ? 1 - which : which);
     graph->operand_orders[which] =
         is_conv || which == 0 ? same_order : (Order){{0, 2, 1, 3, 4, 5, 6, 7}};
-    if (!find_source(graph, which, &out_sources[which]))
+    if (!find_source(graph, which, &graph->sources[which]))
       return false;
   }
+  graph->shape.type = ir_element(graph->operands[0]);
+  return true;
+}
+
+static bool match_gemm_sizes(GemmGraph *graph) {
   MlirValue a = graph->operands[0], b = graph->operands[1];
   GemmShape *shape = &graph->shape;
   *shape = (GemmShape){ir_extent(a, 0),
                        {ir_extent(a, 1), ir_extent(b, 2), ir_extent(a, 2)},
                        ir_extent(a, 1) < 0,
-                       ir_element(a),
+                       shape->type,
                        .tf32 = ir_has(graph->product, "tf32")};
-  if (!is_conv)
-    return (shape->batch >= 0 && shape->extents[AXIS_N] >= 0 && shape->extents[AXIS_K] >= 0) ||
-           ir_fail(graph->product, "only M can be a run-time size");
-  graph->conv = conv_as_gemm(graph->product, out_sources[0].order.at);
-  int64_t largest = shape->batch = merge_extent(&graph->conv.batch);
-  for (int axis = AXIS_M; axis <= AXIS_K; axis++) {
-    shape->extents[axis] = merge_extent(&graph->conv.sides[axis]);
-    largest = max64(largest, shape->extents[axis]);
-  }
-  GabbroError error;
-  return check_extent(
-             "the convolution's count of pixels, of taps times channels or of phases times groups",
-             largest, &error) ||
-         ir_fail(graph->product, "%s", error.message);
+  return (shape->batch >= 0 && shape->extents[AXIS_N] >= 0 && shape->extents[AXIS_K] >= 0) ||
+         ir_fail(graph->product, "only M can be a run-time size");
 }
 
 static bool match_run_time_size(GemmGraph *graph, MlirOperation function) {
@@ -165,11 +151,8 @@ static bool match_epilogue(Arena *arena, GemmGraph *graph) {
       graph->outputs[graph->output_count++] = (GraphOutput){op, *order};
       graph->shape.output_bytes += ir_element_bytes(ir_operand(op, 0));
       graph->shape.plain_sum = graph->output_count == 1 && is_product(ir_operand(op, 0));
-      if (graph->output_count == 1) {
-        View view = view_in_frame(graph, GEMM_RESULT, op, *order);
-        graph->shape.store_axis = view_contiguous_dimension(&view) != 0;
+      if (graph->output_count == 1)
         graph->shape.store_element_bytes = graph->shape.output_bytes;
-      }
       continue;
     }
     Order *next = ARENA_NEW(arena, Order, 1);
@@ -202,17 +185,19 @@ bool match_gemm(Arena *arena, MlirOperation function, GemmGraph *out_graph) {
   GemmGraph *graph = out_graph;
   *graph = (GemmGraph){0};
   int writes = 0;
-  Source sources[2];
   if (!check_signature(function) || !check_ops(function, graph, &writes) ||
-      !check_arguments(function) || !match_product(graph, sources) ||
-      !match_run_time_size(graph, function) || !match_epilogue(arena, graph))
+      !check_arguments(function) || !match_operands(graph))
     return false;
-  for (int which = 0; which < 2; which++) {
-    View view = view_in_frame(graph, which, sources[which].read, sources[which].order);
-    graph->shape.operands[which] = operand_shape(arena, &graph->shape, which, &view);
-    graph->shape.operands[which].mapped = sources[which].mapped;
-  }
-  return (writes > 0 && graph->output_count == writes) ||
-         ir_fail(function,
-                 "a kernel must write its product, and nothing that does not depend on it");
+  bool is_conv = ir_is(graph->product, "graph.conv");
+  if ((!is_conv && !match_gemm_sizes(graph)) || !match_run_time_size(graph, function) ||
+      !match_epilogue(arena, graph))
+    return false;
+  if (writes == 0 || graph->output_count != writes)
+    return ir_fail(function,
+                   "a kernel must write its product, and nothing that does not depend on it");
+  if (is_conv)
+    graph->conv = conv_as_gemm(graph->product, (const int64_t *[]){graph->sources[0].order.at,
+                                                                   graph->sources[1].order.at,
+                                                                   graph->outputs[0].order.at});
+  return true;
 }

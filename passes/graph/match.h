@@ -6,7 +6,7 @@
 #include "lib/config/resources.h"
 #include "passes/graph/conv.h"
 
-enum { GEMM_RANK = 3, GEMM_RESULT = 2 }; // The result comes after the operands, 0 and 1.
+enum { GEMM_RESULT = 2 }; // The result comes after the operands, 0 and 1.
 
 // How a tensor lies against the product's operand or result that it becomes or comes from: its
 // dimension at[i] is that one's i. A graph.gemm's second operand counts as [G,N,K], as tile.mma
@@ -25,13 +25,21 @@ typedef struct {
   Order order;
 } GraphOutput;
 
+// Where an operand comes from.
+typedef struct {
+  MlirOperation read;
+  Order order;
+  bool mapped;
+} Source;
+
 typedef struct {
   MlirOperation product; // A graph.gemm or a graph.conv.
   ConvGemm conv;
   MlirValue operands[2];
   Order operand_orders[2];
-  GemmShape shape;
-  MlirValue m; // The argument that holds a run-time M, or null.
+  Source sources[2];
+  GemmShape shape; // graph_frame() completes it.
+  MlirValue m;     // The argument that holds a run-time M, or null.
   int output_count;
   GraphOutput outputs[GABBRO_MAX_ARGUMENTS];
 } GemmGraph;

@@ -6,6 +6,10 @@
 #include "lib/view/view.h"
 
 // `view` is [batch, rows, K], and `axis` says whether the rows are M or N.
-OperandShape operand_shape(Arena *arena, const GemmShape *shape, int axis, const View *view);
+OperandShape operand_shape(Arena *arena, const GemmShape *shape, int axis, const View *view,
+                           Windows windows, const Target *target);
+
+// The most elements that one access can take along a dimension of a tile.
+int view_longest_run(Arena *arena, const View *view, int dimension, bool aligned);
 
 #endif

@@ -10,6 +10,7 @@
 #include "lib/frontend/graph.h"
 #include "lib/index/analysis.h"
 #include "lib/ir/query.h"
+#include "passes/graph/frames.h"
 #include "passes/graph/signature.h"
 #include "passes/graph/tiles.h"
 #include "passes/pass.h"
@@ -94,6 +95,17 @@ static void emit_products(Builder *b, const Program *p, const Window *parts, con
         mlirValueGetType(sums[i]), NO_ATTRS);
 }
 
+// Each lane has a row of the tile, with a column of each factor for every term of every sum.
+static MlirValue emit_dots(Builder *b, const Program *p, const Window *results, MlirValue term,
+                           MlirValue sums) {
+  int count = results->shape[AXIS_N];
+  Window window = {{results->origin[0], results->origin[1], ir_scale(b, term, count)},
+                   {results->shape[AXIS_M], p->config->tile[AXIS_K] * count}};
+  MlirValue second = emit_operand(p->arena, b, p->graph, 1, &window);
+  MlirValue first = emit_operand(p->arena, b, p->graph, 0, &window);
+  return ir_value(b, "tile.dot", VALUES(first, second, sums), mlirValueGetType(sums), NO_ATTRS);
+}
+
 // K is padded in front, so that the ragged step is the first. Prefetching moves that step out of
 // the loop, which then needs no mask. Bulk copies need no masks, and fetch no further than they
 // must.
@@ -106,25 +118,41 @@ static MlirOperation emit_main_loop(Builder *b, const Program *p, const Window *
   Window window = {{ir_div(b, parts->origin[0], config->split)},
                    {0, (int)depth / slices / config->kwaves},
                    bulk ? 0 : round_up(k, depth) - k};
-  MlirValue start = ir_scale(b, ir_mod(b, parts->origin[0], config->split), steps * depth);
-  if (config->split > 1 && !bulk)
-    window.end = ir_offset(b, start, steps * depth);
-  if (config->kwaves > 1) {
-    MlirValue wave = ir_value(b, "tile.wave", NO_VALUES, mlirValueGetType(start), NO_ATTRS);
-    start = ir_add(b, start, ir_scale(b, wave, window.shape[DIM_K]));
-  }
+  bool skips = gemm_skips_taps(&p->graph->shape, config);
+  int64_t tap_steps = p->graph->shape.tap_depth / depth;
+  PhaseTaps taps = skips ? emit_phase_taps(b, &p->graph->conv, window.origin[0]) : (PhaseTaps){0};
+  MlirValue limit =
+      skips ? ir_div(b, ir_offset(b, ir_scale(b, taps.total, tap_steps), config->split - 1),
+                     config->split)
+            : ir_i32(b, steps);
+  MlirValue first_step = ir_mul(b, ir_mod(b, parts->origin[0], config->split), limit);
+  if (config->split > 1 && !bulk && !skips)
+    window.end = ir_offset(b, ir_scale(b, first_step, depth), steps * depth);
+  MlirValue own = ir_i32(b, 0);
+  if (config->kwaves > 1)
+    own = ir_scale(b, ir_value(b, "tile.wave", NO_VALUES, mlirValueGetType(own), NO_ATTRS),
+                   window.shape[DIM_K]);
 
   MlirType type = ir_tile_type(b->context, parts->shape[0], parts->shape[1], p->sum_type);
   MlirValue zero = ir_constant(b, ir_element_type(b->context, p->sum_type), 0);
   MlirValue zeros = ir_value(b, "tile.splat", VALUES(zero), type, NO_ATTRS);
   MlirValue sums[MAX_PARTS] = {zeros, zeros};
   int count = config->parts[0] * config->parts[1];
-  MlirValue first = ir_i32(b, 0), limit = ir_i32(b, steps), one = ir_i32(b, 1);
+  MlirValue first = ir_i32(b, 0), one = ir_i32(b, 1);
   Loop loop = ir_for(b, first, limit, one, (Values){sums, count});
   for (int i = 0; i < count; i++)
     sums[i] = ir_carried(&loop, i);
-  MlirValue column = ir_add(&loop.body, start, ir_scale(&loop.body, loop.counter, depth));
-  for (int slice = 0; slice < slices; slice++) {
+  MlirValue step = ir_add(&loop.body, first_step, loop.counter);
+  if (skips) {
+    MlirValue tap =
+        emit_tap_number(&loop.body, &p->graph->conv, &taps, ir_div(&loop.body, step, tap_steps));
+    tap = ir_scale(&loop.body, tap, tap_steps);
+    step = ir_add(&loop.body, tap, ir_mod(&loop.body, step, tap_steps));
+  }
+  MlirValue column = ir_add(&loop.body, own, ir_scale(&loop.body, step, depth));
+  if (config->copy == COPY_LANES)
+    sums[0] = emit_dots(&loop.body, p, parts, column, sums[0]);
+  for (int slice = 0; config->copy != COPY_LANES && slice < slices; slice++) {
     window.origin[2] = ir_offset(&loop.body, column, slice * depth / slices);
     emit_products(&loop.body, p, parts, &window, sums);
   }
@@ -132,7 +160,8 @@ static MlirOperation emit_main_loop(Builder *b, const Program *p, const Window *
   return loop.op;
 }
 
-static void emit_gemm_tile(Builder *b, const Program *p, MlirValue number, MlirValue rank) {
+// Returns how many steps it takes.
+static MlirValue emit_gemm_tile(Builder *b, const Program *p, MlirValue number, MlirValue rank) {
   const Config *config = p->config;
   Place place = place_tile(b, p, config, number, rank);
   Window parts[MAX_PARTS] = {0};
@@ -151,6 +180,7 @@ static void emit_gemm_tile(Builder *b, const Program *p, MlirValue number, MlirV
     parts[i].origin[0] = ir_div(b, place.batch, config->split);
     emit_outputs(p->arena, b, p->graph, &parts[i], sums, config->merge == MERGE_ATOMIC);
   }
+  return ir_operand(loop, 1);
 }
 
 // A launch with `each` workgroups for every tile of the configuration, or with `fixed` if not 0.
@@ -178,12 +208,12 @@ static void emit_rounds(Builder *b, const Program *p, int64_t clusters) {
   MlirValue total = ir_scale(b, tile_rows(b, p, p->config), order.counts[0] * order.counts[2]);
   MlirValue rounds = ir_div(b, ir_sub(b, ir_offset(b, total, clusters - 1), cluster), clusters);
   MlirValue first = ir_i32(b, 0), one = ir_i32(b, 1);
-  Loop loop = ir_for(b, first, rounds, one, NO_VALUES);
+  Loop loop = ir_for(b, first, rounds, one, VALUES(first));
   MlirValue number = ir_add(&loop.body, cluster, ir_scale(&loop.body, loop.counter, clusters));
   number =
       ir_min(&loop.body, number, ir_offset(&loop.body, total, -1)); // It only bounds the range.
-  emit_gemm_tile(&loop.body, p, number, rank);
-  ir_yield(&loop.body, NO_VALUES);
+  MlirValue steps = emit_gemm_tile(&loop.body, p, number, rank);
+  ir_yield(&loop.body, VALUES(ir_add(&loop.body, ir_carried(&loop, 0), steps)));
 }
 
 static void emit_gemm(Builder *outside, const Program *p) {
@@ -248,6 +278,9 @@ bool tile_pass(Kernel *kernel) {
   // The configuration may have been edited since it was checked.
   if (!configure_pass(kernel) || !match_gemm(kernel->arena, kernel->function, &graph))
     return false;
+  GabbroError error;
+  if (!graph_frame(kernel->arena, &graph, &kernel->target, &kernel->config, &error))
+    return ir_fail(kernel->function, "%s", error.message);
   record_roles(kernel->function);
   int count;
   const MlirOperation *old = ir_list_ops(kernel->arena, ir_body(kernel->function), &count);

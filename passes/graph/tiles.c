@@ -32,8 +32,16 @@ static MlirValue emit_load(Builder *b, const Request *request, MlirOperation rea
   if (!mlirValueIsNull(window->end))
     view = view_limit(&view, GEMM_RANK - 1, window->end);
   MlirOperation load = view_emit(b, "tile.load", NO_VALUES, &view, window->origin, TYPES(type));
-  if (window->run && window->run * ir_element_bytes(view.buffer) < VECTOR_BYTES)
+  if (request->which == GEMM_RESULT)
+    return ir_result(load, 0);
+  const OperandShape *operand = &request->graph->shape.operands[request->which];
+  const int *taps = operand->windows.taps;
+  if (window->run && window->run * operand->bytes != VECTOR_BYTES)
     ir_set_attr(load, "run", ir_i64_attr(b->context, window->run));
+  if (operand->run)
+    ir_set_attr(load, "gathered", ir_i64_attr(b->context, operand->contiguous));
+  if (taps[0])
+    ir_set_attr(load, "windows", ir_array_attr(b->context, (int64_t[]){taps[0], taps[1]}, 2));
   return ir_result(load, 0);
 }
 

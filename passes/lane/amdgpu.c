@@ -112,8 +112,9 @@ static void wait_for(Builder *b, const Target *target, bool lds, int copies) {
     with_immediate(b, "rocdl.s.wait.loadcnt", "count", 16, copies);
 }
 
-MlirValue amdgpu_buffer(Builder *b, const Target *target, MlirValue base, MlirValue valid) {
-  MlirValue size = ir_i64(b, BUFFER_BYTES);
+MlirValue amdgpu_buffer(Builder *b, const Target *target, MlirValue base, int64_t bytes,
+                        MlirValue valid) {
+  MlirValue size = ir_i64(b, bytes);
   if (!mlirValueIsNull(valid))
     size = ir_select(b, valid, size, ir_i64(b, 0));
   MlirValue stride = ir_constant(b, ir_int_type(b->context, 16), 0);

@@ -10,12 +10,13 @@ void amdgpu_swap_lanes(Builder *b, int lane_bit, MlirValue words[2]);
 
 void amdgpu_priority(Builder *b, int priority);
 
-// A buffer reaches BUFFER_BYTES from its base. The hardware drops what lies beyond, such as a lane
-// whose offset is BUFFER_MASKED, and everything if `valid` (which may be null) is false.
+// A buffer reaches at most BUFFER_BYTES from its base. The hardware drops what lies beyond, such as
+// a lane whose offset is BUFFER_MASKED, and everything if `valid` (which may be null) is false.
 #define BUFFER_BYTES INT64_C(0x7fffffff)
 #define BUFFER_MASKED INT64_C(0x80000000)
 enum { BUFFER_IMMEDIATE_LIMIT = 4096, DIRECT_LOAD_ALIGNMENT = 4 };
-MlirValue amdgpu_buffer(Builder *b, const Target *target, MlirValue base, MlirValue valid);
+MlirValue amdgpu_buffer(Builder *b, const Target *target, MlirValue base, int64_t bytes,
+                        MlirValue valid);
 
 typedef struct {
   MlirValue buffer, lane_offset, scalar_offset;

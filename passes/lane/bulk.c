@@ -44,6 +44,14 @@ static MlirValue is_below(Lowering *l, MlirValue x, int limit) {
   return ir_less(&l->b, x, ir_i32(&l->b, limit));
 }
 
+// Narrows a condition to the producer's one thread that copies in bulk.
+static MlirValue bulk_thread(Lowering *l, MlirOperation op, MlirValue condition) {
+  if (!ir_has(ir_enclosing(op, "tile.roles"), "gathers"))
+    return condition;
+  MlirValue first = is_below(l, l->thread, 1);
+  return condition.ptr ? ir_and(&l->b, first, condition) : first;
+}
+
 void lower_ring_op(Lowering *l, MlirOperation op) {
   Builder *b = &l->b;
   MlirOperation roles = ir_enclosing(op, "tile.roles");
@@ -52,7 +60,11 @@ void lower_ring_op(Lowering *l, MlirOperation op) {
       ir_operand_count(op) > 1 ? value_map_lookup(&l->scalars, ir_operand(op, 1)) : always;
   MlirValue slot = ir_mod(b, position, attr_of(roles, "slots"));
   bool acquires = ir_is(op, "tile.acquire");
-  MlirValue barrier = barrier_address(l, op, slot, !ir_is(op, "tile.await"));
+  MlirValue barrier = barrier_address(l, op, slot, acquires || ir_is(op, "tile.release"));
+  if (ir_is(op, "tile.commit")) {
+    ptx(b, condition, VALUES(barrier), "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [$0];");
+    return;
+  }
   if (ir_is(op, "tile.release")) { // Lane i tells workgroup i.
     MlirValue lane = lane_number(l), tells = is_below(l, lane, cluster_size(op));
     tells = condition.ptr ? ir_and(b, tells, condition) : tells;
@@ -71,8 +83,11 @@ void lower_ring_op(Lowering *l, MlirOperation op) {
   ptx(&inside, always, VALUES(barrier, parity),
       "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1; @!done "
       "bra again; }");
-  if (acquires)
-    ptx(b, condition, VALUES(barrier_address(l, op, slot, false)),
+  if (!acquires &&
+      ir_has(roles, "gathers")) // Products read LDS by another path than gathers write it.
+    ptx(b, always, NO_VALUES, "fence.proxy.async.shared::cta;");
+  if (acquires && attr_of(roles, "bytes") > 0)
+    ptx(b, bulk_thread(l, op, condition), VALUES(barrier_address(l, op, slot, false)),
         "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;", attr_of(roles, "bytes"));
 }
 
@@ -82,11 +97,14 @@ static void cluster_barrier(Builder *b) {
 }
 
 static void initialize_ring(Lowering *l, MlirOperation roles, int consumers) {
+  int fillers = (attr_of(roles, "bytes") > 0) +
+                ir_has(roles, "gathers") * GROUP_WAVES * l->target->family->wave_size;
   Builder outside = l->b;
   l->b = ir_if(&outside, is_below(l, l->thread, attr_of(roles, "slots")));
   for (int is_free = 0; is_free < 2; is_free++)
     ptx(&l->b, always, VALUES(barrier_address(l, roles, l->thread, is_free)),
-        "mbarrier.init.shared::cta.b64 [$0], %d;", is_free ? consumers * cluster_size(roles) : 1);
+        "mbarrier.init.shared::cta.b64 [$0], %d;",
+        is_free ? consumers * cluster_size(roles) : fillers);
   ptx(&l->b, always, NO_VALUES, "fence.mbarrier_init.release.cluster;");
   l->prefetches = l->b;
   l->b = outside;
@@ -96,8 +114,23 @@ static void initialize_ring(Lowering *l, MlirOperation roles, int consumers) {
     l->isa->barrier(&l->b, l->target);
 }
 
-// The consumers are the launch's own waves. One thread of a further group produces, and that group
-// gives up its registers if the consumers need them.
+static bool lower_producer(Lowering *l, MlirOperation roles) {
+  Builder group = l->b;
+  MlirValue thread = l->thread;
+  l->thread = ir_mod(&l->b, thread, (int64_t)GROUP_WAVES * l->target->family->wave_size);
+  bool gathers = ir_has(roles, "gathers");
+  if (!gathers)
+    l->b = ir_if(&group, is_below(l, l->thread, 1));
+  bool ok = lower_block(l, ir_body(roles));
+  if (gathers)
+    ptx(&l->b, always, NO_VALUES, "cp.async.wait_all;");
+  ir_yield(&group, NO_VALUES);
+  l->thread = thread;
+  return ok;
+}
+
+// The consumers are the launch's own waves. A further group produces, and gives up its registers if
+// the consumers need them.
 bool lower_roles(Lowering *l, MlirOperation op) {
   if (!target_has(l->target, FEATURE_BULK_COPY))
     return ir_fail(op, "%s has no bulk copies for a producer to make", l->target->chip->name);
@@ -114,15 +147,13 @@ bool lower_roles(Lowering *l, MlirOperation op) {
 
   l->b = ir_add_block(choice, 1, NO_TYPES);
   if (trades)
-    ptx(&l->b, always, NO_VALUES, "setmaxnreg.dec.sync.aligned.u32 %d;", PRODUCER_REGISTERS);
-  Builder group = l->b;
-  l->b = ir_if(&group, is_below(l, l->thread, consumers * l->target->family->wave_size + 1));
-  bool ok = lower_block(l, ir_body(op));
-  ir_yield(&group, NO_VALUES);
-
+    ptx(&l->b, always, NO_VALUES, "setmaxnreg.dec.sync.aligned.u32 %d;",
+        ir_has(op, "gathers") ? GATHERER_REGISTERS : PRODUCER_REGISTERS);
+  bool ok = lower_producer(l, op);
   l->b = ir_add_block(choice, 0, NO_TYPES);
   if (trades)
-    ptx(&l->b, always, NO_VALUES, "setmaxnreg.inc.sync.aligned.u32 %d;", CONSUMER_REGISTERS);
+    ptx(&l->b, always, NO_VALUES, "setmaxnreg.inc.sync.aligned.u32 %d;",
+        consumer_registers(ir_has(op, "gathers")));
   ok = ok && lower_block(l, mlirRegionGetFirstBlock(mlirOperationGetRegion(op, 1)));
   ptx(&l->b, always, NO_VALUES,
       "cp.async.bulk.wait_group.read 0;"); // Stores may still be reading LDS.
@@ -230,7 +261,7 @@ bool lower_bulk_copy(Lowering *l, MlirOperation op) {
   for (int at = 0; at < swizzle.shape[along]; at += BULK_LINE_BYTES / bytes) {
     MlirValue to =
         ir_offset(b, start, (int64_t)swizzle_offset(&swizzle, coord_along(along, at)) * bytes);
-    ptx(b, always,
+    ptx(b, bulk_thread(l, op, always),
         box_operands(l, &described, (MlirValue[]){to, barrier, everyone}, at, first_line),
         "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s [$0], %s, "
         "[$1]%s;",

@@ -109,13 +109,10 @@ static MlirValue gather_word(Lowering *l, const Fragment *fragment, const Elemen
                          (int[]){low.byte, low.byte + 1, WORD + high.byte, WORD + high.byte + 1});
 }
 
-MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *grouping, int vector,
-                       MlirType type) {
+static MlirValue gather(Lowering *l, const Fragment *fragment, const Element *elements, int count,
+                        MlirType type) {
   Builder *b = &l->b;
-  int count = grouping_length(grouping), bytes = count * fragment->bytes;
-  Element *elements = ARENA_NEW(l->arena, Element, count);
-  for (int i = 0; i < count; i++)
-    elements[i] = fragment->elements[grouping_register(grouping, vector, i)];
+  int bytes = count * fragment->bytes;
   if (is_run(elements, count, fragment->bytes) &&
       size_of(mlirValueGetType(elements[0].piece)) == bytes && size_of(type) == bytes)
     return bitcast(b, elements[0].piece, type);
@@ -132,6 +129,69 @@ MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *gr
   for (int i = 0; i < word_count; i++)
     words[i] = gather_word(l, fragment, elements + i * per_word, per_word);
   return bitcast(b, emit_vector(b, words, word_count), type);
+}
+
+MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *grouping, int vector,
+                       MlirType type) {
+  int count = grouping_length(grouping);
+  Element *elements = ARENA_NEW(l->arena, Element, count);
+  for (int i = 0; i < count; i++)
+    elements[i] = fragment->elements[grouping_register(grouping, vector, i)];
+  return gather(l, fragment, elements, count, type);
+}
+
+Pieces pieces_of_vectors(Lowering *l, MlirValue tile, Grouping vectors) {
+  Layout layout = layout_of(tile);
+  int length = grouping_length(&vectors), count = layout_register_count(&layout) / length;
+  Pieces pieces = {count, ARENA_NEW(l->arena, int, count),
+                   ARENA_NEW(l->arena, CoverPlace, count * length)};
+  for (int vector = 0; vector < count; vector++) {
+    pieces.lengths[vector] = length;
+    for (int i = 0; i < length; i++)
+      pieces.places[grouping_register(&vectors, vector, i)] = (CoverPlace){vector, i};
+  }
+  return pieces;
+}
+
+void fragment_set_pieces(Fragment *fragment, const Pieces *pieces, const MlirValue *values) {
+  for (int i = 0; i < fragment->count; i++)
+    fragment->elements[i] =
+        (Element){values[pieces->places[i].load], pieces->places[i].at * fragment->bytes};
+}
+
+// A place that no register has takes what lies there beside a neighbour, or else the neighbour.
+static void fill_gaps(Element *elements, int count, int bytes) {
+  int known = 0;
+  while (!elements[known].piece.ptr)
+    known++;
+  for (int i = 0; i < count; i++) {
+    if (elements[i].piece.ptr) {
+      known = i;
+      continue;
+    }
+    elements[i] = elements[known];
+    int byte = elements[i].byte + (i - known) * bytes;
+    if (byte >= 0 && byte < size_of(mlirValueGetType(elements[i].piece)))
+      elements[i].byte = byte;
+  }
+}
+
+bool fragment_get_pieces(Lowering *l, const Fragment *fragment, const Pieces *pieces,
+                         const MlirType *types, MlirValue *out_values) {
+  Element **elements = ARENA_NEW(l->arena, Element *, pieces->count);
+  for (int i = 0; i < pieces->count; i++)
+    elements[i] = ARENA_NEW(l->arena, Element, pieces->lengths[i]);
+  for (int i = 0; i < fragment->count; i++) {
+    Element *place = &elements[pieces->places[i].load][pieces->places[i].at];
+    if (place->piece.ptr && !element_equal(*place, fragment->elements[i]))
+      return false;
+    *place = fragment->elements[i];
+  }
+  for (int i = 0; i < pieces->count; i++) {
+    fill_gaps(elements[i], pieces->lengths[i], fragment->bytes);
+    out_values[i] = gather(l, fragment, elements[i], pieces->lengths[i], types[i]);
+  }
+  return true;
 }
 
 const Fragment *fragment_widen(Lowering *l, const Fragment *fragment, Layout *layout,

@@ -6,6 +6,7 @@
 #include "lib/index/index.h"
 #include "lib/ir/value_map.h"
 #include "lib/layout/swizzle.h"
+#include "lib/view/cover.h"
 #include "passes/lane/isa.h"
 
 enum { SPACE_GLOBAL = 1, SPACE_LDS = 3 };
@@ -23,6 +24,7 @@ typedef struct {
   MlirValue thread, wave, lds;
   MlirValue
       lds_windows[LDS_MAX_WINDOWS]; // The offsets of the stretches that immediates reach across.
+  MlirOperation loop;               // The innermost one that is being emitted, or null.
   bool has_buffer_copies;           // Direct loads to LDS that LLVM itself keeps track of.
   // The last pin, and the memory instructions since: a product can be spread among them.
   MlirOperation *marks;
@@ -35,6 +37,10 @@ typedef struct {
 } Lowering;
 
 bool lower_block(Lowering *l, MlirBlock block); // ops.c
+bool lower_loop(Lowering *l, MlirOperation op); // loop.c
+
+// Goes on emitting before that loop, if there is one. Returns where to come back to.
+Builder leave_loop(Lowering *l);
 
 // Notes the operation as a memory instruction, and returns it.
 MlirOperation mark_memory(Lowering *l, MlirOperation op);
@@ -48,6 +54,10 @@ typedef struct {
   MlirValue piece;
   int byte;
 } Element;
+
+static inline bool element_equal(Element x, Element y) {
+  return x.piece.ptr == y.piece.ptr && x.byte == y.byte;
+}
 
 typedef struct {
   MlirType type; // Of an element.
@@ -67,6 +77,18 @@ MlirValue fragment_get(Lowering *l, const Fragment *fragment, const Grouping *gr
                        MlirType type);
 void fragment_set(Fragment *fragment, const Grouping *grouping, int vector, MlirValue value);
 
+// The values that a fragment comes in. Several registers may have one place, and a place none.
+typedef struct {
+  int count, *lengths;
+  CoverPlace *places; // By register.
+} Pieces;
+
+Pieces pieces_of_vectors(Lowering *l, MlirValue tile, Grouping vectors);
+void fragment_set_pieces(Fragment *fragment, const Pieces *pieces, const MlirValue *values);
+// False, having emitted nothing, if two different elements would have to share a place.
+bool fragment_get_pieces(Lowering *l, const Fragment *fragment, const Pieces *pieces,
+                         const MlirType *types, MlirValue *out_values);
+
 // If the target can, and if that doubles a lane's runs along the dimension, trades a register bit
 // for a lane bit. Returns the fragment for the layout as it then is.
 const Fragment *fragment_widen(Lowering *l, const Fragment *fragment, Layout *layout,
@@ -83,12 +105,13 @@ MlirValue emit_byte_offset(Lowering *l, MlirValue pointer, MlirValue bytes);
 // The bases of a layout's lanes and then its waves. Returns how many.
 int thread_bases(const Layout *layout, Coord out_bases[2 * LAYOUT_MAX_BITS]);
 
-// --- The tile ops. Each `_vectors` function gives the pieces that the op's result will come in.
+// --- The tile ops. Each `_vectors` or `_pieces` function gives the pieces that the op's result
+// will come in.
 
 void lower_load(Lowering *l, MlirOperation op); // global.c
 void lower_store(Lowering *l, MlirOperation op);
 bool lower_copy(Lowering *l, MlirOperation op);
-Grouping load_vectors(Lowering *l, MlirOperation op);
+Pieces load_pieces(Lowering *l, MlirOperation op);
 int store_bytes(Lowering *l, MlirOperation op); // Of an instruction, before lanes trade elements.
 
 void lower_read(Lowering *l, MlirOperation op); // lds.c
@@ -101,6 +124,8 @@ const Index *slot_offset(Lowering *l, MlirOperation op);
 
 bool lower_mma(Lowering *l, MlirOperation op); // mma.c
 Grouping mma_vectors(Lowering *l, MlirOperation op);
+
+void lower_dot(Lowering *l, MlirOperation op); // dot.c
 
 bool lower_group_mma(Lowering *l, MlirOperation op, const MmaAtom *atom); // group_mma.c
 void lower_settle(Lowering *l, MlirOperation op);

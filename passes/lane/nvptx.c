@@ -198,9 +198,15 @@ static MlirValue permute(Builder *b, MlirValue low, MlirValue high, const int se
                         mlirValueGetType(low));
 }
 
-// ptxas allocates the registers and orders the instructions, whatever LLVM has done.
+// ptxas allocates the registers and orders the instructions, so only arithmetic is worth hiding.
 static MlirValue opaque(Builder *b, MlirValue value, bool per_lane) {
-  (void)b, (void)per_lane;
+  (void)per_lane;
+  MlirType type = mlirValueGetType(value);
+  if (!mlirTypeIsAVector(type))
+    emit_assembly(b,
+                  &(Assembly){"", *constraint_of(type) == 'l' ? "=l,0" : "=r,0", VALUES(value),
+                              type, 1, true},
+                  &value);
   return value;
 }
 

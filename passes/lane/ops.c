@@ -4,8 +4,6 @@
 #include "passes/lane/amdgpu.h"
 #include "passes/lane/lowering.h"
 
-enum { LOOP_BOUNDS = 3 };
-
 MlirOperation mark_memory(Lowering *l, MlirOperation op) {
   if (l->mark_count == l->mark_capacity) {
     MlirOperation *old = l->marks;
@@ -66,102 +64,9 @@ static void lower_barrier(Lowering *l, MlirOperation op) {
   emit_pin(l);
 }
 
-// A tile that a loop carries travels in the pieces that its producer makes, so that nothing is
-// copied or waited for at the end of a trip.
-typedef struct {
-  Grouping vectors;
-  MlirType type;
-  int first, count; // Among the new loop's values.
-} Carriage;
-
-static Carriage carriage_of(Lowering *l, MlirValue yielded, int first) {
-  MlirOperation op = ir_definition(yielded);
-  Layout layout = layout_of(yielded);
-  Carriage carriage = {ir_is(op, "tile.mma")    ? mma_vectors(l, op)
-                       : ir_is(op, "tile.load") ? load_vectors(l, op)
-                       : ir_is(op, "tile.read") ? read_vectors(l, op)
-                                                : (Grouping){0},
-                       .first = first};
-  int length = grouping_length(&carriage.vectors);
-  carriage.count = layout_register_count(&layout) / length;
-  carriage.type = ir_is(op, "tile.mma")
-                      ? ir_vector_type(ir_element_type(l->b.context, ir_element(yielded)), length)
-                      : carrier_type(l->b.context, max_int(length * ir_element_bytes(yielded), 4));
-  return carriage;
-}
-
-static void pack(Lowering *l, const Carriage *carriage, MlirValue tile, MlirValue *values) {
-  for (int i = 0; i < carriage->count; i++)
-    values[carriage->first + i] =
-        fragment_get(l, fragment_of(l, tile), &carriage->vectors, i, carriage->type);
-}
-
-// LLVM cuts a carried vector into scalars if it sees it being put together, and then copies them
-// all at the end of each trip.
-static void hide_assembly(Lowering *l, const Carriage *carriage, MlirValue tile,
-                          MlirValue *values) {
-  bool splat = ir_is(ir_definition(tile), "tile.splat");
-  for (MlirValue *value = values + carriage->first;
-       value < values + carriage->first + carriage->count; value++) {
-    MlirOperation source = ir_definition(*value);
-    if (ir_is(source, "llvm.bitcast"))
-      source = ir_definition(ir_operand(source, 0));
-    if (splat && value > values + carriage->first)
-      *value = value[-1];
-    else if (mlirTypeIsAVector(carriage->type) &&
-             (ir_is(source, "llvm.insertelement") || ir_is(source, "llvm.mlir.zero")))
-      *value = l->isa->opaque(&l->b, *value, true);
-  }
-}
-
-static void unpack(Lowering *l, const Carriage *carriage, MlirValue tile, const MlirValue *values) {
-  Fragment *fragment = fragment_create(l, tile);
-  for (int i = 0; i < carriage->count; i++)
-    fragment_set(fragment, &carriage->vectors, i, values[carriage->first + i]);
-}
-
-static bool lower_loop(Lowering *l, MlirOperation op) {
-  MlirBlock body = ir_body(op);
-  MlirOperation yield = mlirBlockGetTerminator(body);
-  int tiles = ir_result_count(op), total = 0;
-  Carriage *carriages = ARENA_NEW(l->arena, Carriage, tiles);
-  for (int i = 0; i < tiles; i++) {
-    carriages[i] = carriage_of(l, ir_operand(yield, i), total);
-    total += carriages[i].count;
-  }
-  MlirValue *values = ARENA_NEW(l->arena, MlirValue, total);
-  for (int i = 0; i < tiles; i++) {
-    pack(l, &carriages[i], ir_operand(op, LOOP_BOUNDS + i), values);
-    hide_assembly(l, &carriages[i], ir_operand(op, LOOP_BOUNDS + i), values);
-  }
-  Loop loop = ir_for(&l->b, scalar(l, ir_operand(op, 0)), scalar(l, ir_operand(op, 1)),
-                     scalar(l, ir_operand(op, 2)), (Values){values, total});
-
-  Builder outside = l->b;
-  l->b = loop.body;
-  value_map_replace(&l->scalars, mlirBlockGetArgument(body, 0), loop.counter);
-  for (int i = 0; i < total; i++)
-    values[i] = ir_carried(&loop, i);
-  for (int i = 0; i < tiles; i++)
-    unpack(l, &carriages[i], mlirBlockGetArgument(body, 1 + i), values);
-  emit_pin(l);
-  bool ok = lower_block(l, body);
-  for (int i = 0; ok && i < tiles; i++)
-    pack(l, &carriages[i], ir_operand(yield, i), values);
-  ir_yield(&l->b, (Values){values, total});
-
-  l->b = outside;
-  l->mark_count = 0;
-  for (int i = 0; i < total; i++)
-    values[i] = ir_result(loop.op, i);
-  for (int i = 0; i < tiles; i++)
-    unpack(l, &carriages[i], ir_result(op, i), values);
-  return ok;
-}
-
 static bool check_result(const Lowering *l, MlirOperation op, MlirValue value) {
   if (!mlirTypeIsARankedTensor(mlirValueGetType(value)))
-    return !ir_is(op, "scf.for") || ir_fail(op, "a loop carries tiles alone");
+    return true;
   if (!has_layout(value) && ir_is(op, "tile.read")) {
     for (MlirOpOperand use = mlirValueGetFirstUse(value); use.ptr;
          use = mlirOpOperandGetNextUse(use))
@@ -208,6 +113,7 @@ static const struct {
     {"tile.splat", lower_splat},
     {"tile.map", lower_map},
     {"tile.mma", NULL, lower_mma},
+    {"tile.dot", lower_dot},
     {"tile.settle", lower_settle},
     {"tile.load", lower_load},
     {"tile.store", lower_store},
@@ -220,6 +126,7 @@ static const struct {
     {"tile.pin", lower_pin},
     {"tile.roles", NULL, lower_roles},
     {"tile.acquire", lower_ring_op},
+    {"tile.commit", lower_ring_op},
     {"tile.await", lower_ring_op},
     {"tile.release", lower_ring_op},
 };

@@ -60,7 +60,7 @@ static int store_dimension(MlirBlock block) {
   if (mlirOperationIsNull(store))
     return 1;
   View view = view_of_op(store, NULL);
-  return view_contiguous_dimension(&view) != 0;
+  return view_nearest_dimension(&view);
 }
 
 static Layout layout_for_storing(const Kernel *kernel, MlirOperation op, MlirValue tile) {
@@ -113,8 +113,9 @@ static bool can_store_in_bulk(Arena *arena, MlirOperation store) {
   MlirValue origin[GABBRO_MAX_RANK];
   View view = view_of_op(store, origin);
   ViewSize extents[GABBRO_MAX_RANK], strides[GABBRO_MAX_RANK];
-  int along = view_contiguous_dimension(&view), bytes = ir_element_bytes(view.buffer);
-  if (ir_has(store, "atomic") || along < 0 || !view_as_array(&view, extents, strides) ||
+  int along = view_nearest_dimension(&view), bytes = ir_element_bytes(view.buffer);
+  if (ir_has(store, "atomic") || view_distance(&view, along) != 1 ||
+      !view_as_array(&view, extents, strides) ||
       ir_extent(ir_operand(store, 0), along) * bytes % (2 * BULK_ALIGNMENT) != 0 ||
       index_multiple(index_of_value(arena, origin[view.rank - 2 + along])) * bytes %
               BULK_ALIGNMENT !=
@@ -130,7 +131,7 @@ static bool can_store_in_bulk(Arena *arena, MlirOperation store) {
 static void stage_bulk_store(MlirOperation store) {
   MlirValue origin[GABBRO_MAX_RANK];
   View view = view_of_op(store, origin);
-  int along = view_contiguous_dimension(&view), bytes = ir_element_bytes(view.buffer), shape[2];
+  int along = view_nearest_dimension(&view), bytes = ir_element_bytes(view.buffer), shape[2];
   int line = bulk_store_line((int)ir_extent(ir_operand(store, 0), along) * bytes);
   shape[along] = line / bytes;
   shape[1 - along] = BULK_STORE_ROWS;

@@ -1,5 +1,5 @@
 // ring.h: the steps of a main loop, numbered through all the tiles that its workgroup takes. Slots
-// of LDS are used in that order.
+// of LDS are used in that order, and the loop over the tiles carries the count.
 #ifndef GABBRO_PASSES_TILE_RING_H
 #define GABBRO_PASSES_TILE_RING_H
 

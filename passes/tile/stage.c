@@ -36,8 +36,9 @@ static MlirOperation load_of(MlirValue operand) {
 
 static OperandPath path_of(const Stager *s, const MmaAtom *atom, MlirValue operand) {
   View view = view_of_op(load_of(operand), NULL);
-  int contiguous = view_contiguous_dimension(&view);
-  return operand_path(&s->kernel->target, atom, contiguous < 0 ? DIM_K : contiguous);
+  MlirAttribute along = ir_attr(load_of(operand), "gathered");
+  return operand_path(&s->kernel->target, atom,
+                      along.ptr ? ir_as_int(along, DIM_K) != 0 : view_nearest_dimension(&view));
 }
 
 static MlirValue allocate(const Stager *s, GabbroType type, const Swizzle *swizzle) {
@@ -51,7 +52,10 @@ static MlirOperation copy_to_buffer(const Stager *s, MlirValue operand, const Sw
   MlirValue buffer = allocate(s, ir_element(operand), swizzle), origin[GABBRO_MAX_RANK];
   View view = view_of_op(load_of(operand), origin);
   Builder b = builder_after(ir_definition(operand));
-  return view_emit(&b, "tile.copy", VALUES(buffer, s->slot), &view, origin, NO_TYPES);
+  MlirOperation copy = view_emit(&b, "tile.copy", VALUES(buffer, s->slot), &view, origin, NO_TYPES);
+  if (ir_has(load_of(operand), "gathered"))
+    ir_set_attr(copy, "gathered", ir_attr(load_of(operand), "gathered"));
+  return copy;
 }
 
 // Filling rows that lie past the end with zeros is slow, and only unwanted sums depend on them.
@@ -64,6 +68,24 @@ static int64_t lines_to_copy(MlirOperation copy, const Swizzle *swizzle, int sha
     return swizzle->shape[across];
   int unit = sharers > 1 ? sharers * BULK_LDS_ALIGNMENT / BULK_LINE_BYTES : 1;
   return min64(swizzle->shape[across], round_up(extents[view.rank - 2].factor, unit));
+}
+
+static MlirValue fill_by_producer(const Stager *s, MlirValue operand, const SwizzleRequest *request,
+                                  int sharers) {
+  MlirContext context = mlirValueGetContext(operand);
+  Swizzle swizzle = swizzle_for_bulk(request->shape, request->contiguous, request->element_bytes,
+                                     BULK_LINE_BYTES);
+  MlirOperation copy = copy_to_buffer(s, operand, &swizzle);
+  if (ir_has(copy, "gathered")) {
+    Layout layout = direct_copy_layout(&swizzle, request->family->wave_size, GROUP_WAVES,
+                                       request->vector_length);
+    ir_set_attr(copy, "layout", layout_to_attr(context, &layout));
+    ir_set_attr(copy, "by_producer", mlirUnitAttrGet(context));
+  } else {
+    ir_set_attr(copy, "bulk", ir_i64_attr(context, sharers));
+    ir_set_attr(copy, "lines", ir_i64_attr(context, lines_to_copy(copy, &swizzle, sharers)));
+  }
+  return ir_operand(copy, 0);
 }
 
 // Emits the filling of a new LDS buffer with operand `axis`, which will be read in `read_layout`.
@@ -82,14 +104,8 @@ static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand, 
                             target->family,
                             accesses,
                             1};
-  if (config->copy == COPY_BULK) {
-    Swizzle swizzle = swizzle_for_bulk(request.shape, request.contiguous, bytes, BULK_LINE_BYTES);
-    MlirOperation copy = copy_to_buffer(s, operand, &swizzle);
-    ir_set_attr(copy, "bulk", ir_i64_attr(context, config->cluster[1 - axis]));
-    ir_set_attr(copy, "lines",
-                ir_i64_attr(context, lines_to_copy(copy, &swizzle, config->cluster[1 - axis])));
-    return ir_operand(copy, 0);
-  }
+  if (config->copy == COPY_BULK)
+    return fill_by_producer(s, operand, &request, config->cluster[1 - axis]);
   accesses[0] = lds_access(target, read_layout, request.contiguous, vector, bytes, false);
   if (config->copy == COPY_DIRECT) {
     Swizzle swizzle = swizzle_search(&request);
@@ -100,13 +116,17 @@ static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand, 
   }
 
   MlirOperation load = load_of(operand);
-  int run = (int)max64(1, min64(ir_as_int(ir_attr(load, "run"), VECTOR_BYTES), VECTOR_BYTES));
+  int loaded_bytes = ir_element_bytes(ir_result(load, 0));
+  int run = (int)ir_as_int(ir_attr(load, "run"), VECTOR_BYTES / loaded_bytes);
+  int64_t taps[2] = {1, 1};
+  ir_as_array(ir_attr(load, "windows"), taps, 2);
   Layout layout = copy_layout(&(CopyShape){{request.shape[0], request.shape[1]},
                                            target->family->wave_size,
                                            s->waves,
-                                           ir_element_bytes(ir_result(load, 0)),
+                                           loaded_bytes,
                                            path,
-                                           run});
+                                           run,
+                                           {(int)taps[0], (int)taps[1]}});
   Builder b = builder_after(ir_definition(operand));
   MlirValue value = map_convert(&b, "tile", operand, atom->input);
   spread_layout(value, &layout);
@@ -152,7 +172,7 @@ static void aim_at_store(const Stager *s, ProductShape *product) {
   if (mlirOperationIsNull(store))
     return;
   View view = view_of_op(store, NULL);
-  product->store_dimension = view_contiguous_dimension(&view) != 0;
+  product->store_dimension = view_nearest_dimension(&view);
   if (!ir_has(store, "atomic"))
     product->store_length = VECTOR_BYTES / ir_element_bytes(view.buffer);
   // Where stores must be narrow, neighbouring lanes should have neighbouring elements.
@@ -207,13 +227,27 @@ static bool stage_product(Stager *s, MlirOperation mma) {
   return true;
 }
 
+// A lane has one row of each tile.
+static bool stage_dot(const Stager *s, MlirOperation dot) {
+  int wave_size = s->kernel->target.family->wave_size;
+  if (ir_extent(ir_result(dot, 0), 0) != (int64_t)s->waves * wave_size)
+    return ir_fail(dot, "tile.dot needs a row for each thread");
+  for (int i = 0; i <= ir_operand_count(dot); i++) {
+    MlirValue tile = i < ir_operand_count(dot) ? ir_operand(dot, i) : ir_result(dot, 0);
+    Layout layout = row_layout((int)ir_extent(tile, 1), wave_size, s->waves);
+    spread_layout(tile, &layout);
+  }
+  return true;
+}
+
 static bool stage_loop(Kernel *kernel, MlirOperation loop) {
   Builder top = builder_before(mlirBlockGetFirstOperation(ir_body(loop)));
   MlirValue position = ring_position(&top, loop, mlirBlockGetArgument(top.block, 0));
   Stager s = {kernel, loop, ir_mod(&top, position, kernel->config.buffers),
               config_wave_count(&kernel->config), .buffers = {kernel->arena}};
   FOR_EACH_OP(op, ir_body(loop)) {
-    if (ir_is(op, "tile.mma") && !stage_product(&s, op))
+    if ((ir_is(op, "tile.mma") && !stage_product(&s, op)) ||
+        (ir_is(op, "tile.dot") && !stage_dot(&s, op)))
       return false;
   }
   return true;

@@ -77,6 +77,14 @@ def draw_fields(rng):
     return "gabbro1:" + ",".join(f"{name}={fields[name]}" for name in chosen)
 
 
+def draw_listed(rng, configs):
+    """Each kind of copy and of frame is as likely, however many configurations it has."""
+    kinds = {}
+    for config in configs:
+        kinds.setdefault(tuple(re.findall(r"copy=\w+|window|block", config)), []).append(config)
+    return rng.choice(rng.choice(list(kinds.values())))
+
+
 def run_case(draw, sources, seed, number, extra):
     """Returns "verified", "refused", or what went wrong."""
     rng = random.Random(f"{seed}/{number}")
@@ -85,7 +93,7 @@ def run_case(draw, sources, seed, number, extra):
     source = rng.choice(sources)
     if source == "listed":
         listing = gabbro("gen", *flags, "-emit-tuning-space=exhaustive")
-        flags += ["--config", rng.choice(listing.stdout.split() or ["none-was-listed"])]
+        flags += ["--config", draw_listed(rng, listing.stdout.split() or ["none-was-listed"])]
     elif source == "drawn":
         flags += ["--config", draw_fields(rng)]
     if rng.random() < 0.3:

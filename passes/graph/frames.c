@@ -1,0 +1,90 @@
+#include "passes/graph/frames.h"
+
+#include "base/error.h"
+#include "base/util.h"
+#include "lib/ir/query.h"
+#include "passes/graph/conv_frames.h"
+#include "passes/graph/operand.h"
+
+static bool frame_conv(GemmGraph *graph, const Config *config, GabbroError *error) {
+  GemmShape *shape = &graph->shape;
+  if (!conv_frame(&graph->conv, config, error))
+    return false;
+  int64_t largest = shape->batch = merge_extent(&graph->conv.batch);
+  for (int axis = AXIS_M; axis <= AXIS_K; axis++) {
+    shape->extents[axis] = conv_side_extent(&graph->conv, axis);
+    largest = max64(largest, shape->extents[axis]);
+  }
+  if (!phases_skip_taps(&graph->conv, &shape->tap_depth, &shape->tap_share))
+    shape->tap_depth = 0;
+  return check_extent(
+      "the convolution's count of pixels, of taps times channels or of phases times groups",
+      largest, error);
+}
+
+static void measure_direct(GemmGraph *graph, const Target *target, const Config *config) {
+  GemmShape *shape = &graph->shape;
+  for (int which = 0; which <= GEMM_RESULT; which++) {
+    MlirValue buffer = which == GEMM_RESULT ? ir_operand(graph->outputs[0].write, 1)
+                                            : ir_operand(graph->sources[which].read, 0);
+    int bytes = ir_element_bytes(buffer);
+    shape->traffic[which] = direct_traffic(&graph->conv, which, config->tile[AXIS_K], bytes,
+                                           !target_has(target, FEATURE_BUFFERS));
+    if (which != GEMM_RESULT)
+      shape->operands[which] = (OperandShape){bytes, DIM_K, .elements = ir_element_count(buffer, 1),
+                                              .run = 1, .windows = {{1, 1}}};
+  }
+  shape->store_axis = AXIS_N;
+}
+
+bool graph_frame(Arena *arena, GemmGraph *graph, const Target *target, const Config *config,
+                 GabbroError *error) {
+  GemmShape *shape = &graph->shape;
+  bool is_conv = ir_is(graph->product, "graph.conv");
+  if (is_conv ? !frame_conv(graph, config, error) : config_has_frame(config))
+    return !is_conv && fail(error, "window, block and copy=lanes are for convolutions");
+  if (graph->conv.direct) {
+    measure_direct(graph, target, config);
+    return true;
+  }
+  for (int which = 0; which < 2; which++) {
+    const Source *source = &graph->sources[which];
+    View view = view_in_frame(graph, which, source->read, source->order);
+    Windows windows = is_conv
+                          ? conv_windows(&graph->conv, which, config, ir_element_bytes(view.buffer))
+                          : (Windows){0};
+    shape->operands[which] = operand_shape(arena, shape, which, &view, windows, target);
+    shape->operands[which].mapped = source->mapped;
+  }
+  View view = view_in_frame(graph, GEMM_RESULT, graph->outputs[0].write, graph->outputs[0].order);
+  shape->store_axis = view_nearest_dimension(&view);
+  shape->store_run = is_conv ? view_longest_run(arena, &view, shape->store_axis,
+                                                !target_has(target, FEATURE_BUFFERS))
+                             : 0;
+  return true;
+}
+
+bool graph_search(Arena *arena, const GemmGraph *graph, const Target *target, const Config *given,
+                  int limit, Candidates *out_candidates, GabbroError *error) {
+  Config *frames = ARENA_NEW(arena, Config, MAX_FRAMES);
+  int frame_count = 1, count = 0;
+  if (!ir_is(graph->product, "graph.conv"))
+    frames[0] = config_has_frame(given) ? *given : (Config){.window = 1, .block = {1, 1, 1, 1}};
+  else if (!config_is_complete(given))
+    frame_count = conv_list_frames(&graph->conv, gabbro_type_bits(graph->shape.type) / 8, frames);
+  Framing *framings = ARENA_NEW(arena, Framing, frame_count);
+  GabbroError refusal = {"no frame that is tried has this tile, copy, window and block; a complete "
+                         "configuration may name others"};
+  for (int i = 0; i < frame_count; i++) {
+    GemmGraph framed = *graph;
+    Config config = *given;
+    if (config_narrow(&config, &frames[i]) &&
+        (i > 0 || config.copy != COPY_LANES || frame_count == 1) &&
+        graph_frame(arena, &framed, target, &config, &refusal))
+      framings[count++] = (Framing){framed.shape, config};
+    else if (i == 0 && !config_has_frame(given))
+      break; // The problem is too large for any frame.
+  }
+  return count > 0 ? gemm_search(arena, framings, count, target, limit, out_candidates, error)
+                   : fail(error, "%s", refusal.message);
+}
