@@ -33,6 +33,20 @@ def TransposeOp : GraphOp<"transpose", [Pure]> {
   let assemblyFormat = "$source $permutation attr-dict `:` type($source) `->` type($result)";
 }
 
+def RepeatOp : GraphOp<"repeat", [Pure]> {
+  let summary = "Element [i, ...] of the result is element [i / factors[0], ...] of the source";
+  let arguments = (ins AnyStaticShapeTensor:$source, DenseI64ArrayAttr:$factors);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "$source $factors attr-dict `:` type($source) `->` type($result)";
+}
+
+def ReshapeOp : GraphOp<"reshape", [Pure]> {
+  let summary = "The same elements in the same row-major order, under another shape";
+  let arguments = (ins AnyStaticShapeTensor:$source);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
+}
+
 def GemmOp : GraphOp<"gemm", [Pure]> {
   let summary = "[G,M,K] x [G,K,N], summed in f32 or i32";
   let description = [{ With `tf32`, f32 inputs may lose all but 10 bits of their fractions. }];
@@ -57,6 +71,38 @@ def ConvOp : GraphOp<"conv", [Pure]> {
   let assemblyFormat = [{
     $computes `of` $first `,` $second `strides` $strides `dilations` $dilations `padding` $padding
     attr-dict `:` type($first) `,` type($second) `->` type($result)
+  }];
+}
+
+def AttentionOp : GraphOp<"attention", [Pure, AttrSizedOperandSegments]> {
+  let summary = "softmax(scale * scores) x values, over the keys that each query may see";
+  let description = [{
+    `scores` is [B,Q,K] in f32 and `values` is [B,K,D] in a float type, to which the weights may be
+    rounded. `last` and `offsets` are [G] in i32, and batch b takes entry b / (B / G). `last` is the
+    number of the last valid key, taken as -1 if less and as K - 1 if more or absent. Query i sees
+    key j unless one of these holds:
+
+        j > last
+        j < last - window           with `window`, which is then positive
+        j > i + offset              with `causal`. The offset is `offsets` if there is one, else 0
+                                    for "top_left" and last + 1 - Q for "bottom_right"
+
+    Nothing in a key that a query does not see reaches its result, nor anything in a value that no
+    query of the batch sees. The results are in f32: the sums, [B*S,Q,D], and the logarithm of the
+    sum of exp(scale * scores), [B*S,Q]. Where a query sees no key, or only scores of minus
+    infinity, they are 0 and minus infinity.
+
+    S is `splits`. The keys up to `last` are n stretches of 32, and result b * S + s is batch b's
+    over stretches s * ceil(n / S) up to (s + 1) * ceil(n / S) alone.
+  }];
+  let arguments = (ins AnyStaticShapeTensor:$scores, AnyStaticShapeTensor:$values,
+                       Optional<AnyStaticShapeTensor>:$last, Optional<AnyStaticShapeTensor>:$offsets,
+                       DefaultValuedAttr<F32Attr, "1.0f">:$scale, OptionalAttr<StrAttr>:$causal,
+                       OptionalAttr<I64Attr>:$window, DefaultValuedAttr<I64Attr, "1">:$splits);
+  let results = (outs AnyStaticShapeTensor:$sums, AnyStaticShapeTensor:$log_sum_exp);
+  let assemblyFormat = [{
+    $scores `,` $values (`last` $last^ `:` type($last))? (`offsets` $offsets^ `:` type($offsets))?
+    attr-dict `:` type($scores) `,` type($values) `->` type($sums) `,` type($log_sum_exp)
   }];
 }
 
