@@ -1,6 +1,8 @@
 #include "passes/problem.h"
 
 #include "base/error.h"
+#include "lib/frontend/attention.h"
+#include "lib/frontend/chain.h"
 #include "lib/frontend/conv.h"
 #include "lib/frontend/gemm.h"
 #include "lib/frontend/kernel_options.h"
@@ -10,13 +12,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef enum {
+  PROBLEM_TEXT,
+  PROBLEM_GEMM,
+  PROBLEM_CONV,
+  PROBLEM_ATTENTION,
+  PROBLEM_CHAIN
+} ProblemKind;
+
+typedef struct Example {
+  struct Example *next;
+  const char *argument;
+  int count;
+  int64_t values[];
+} Example;
+
 // A problem holds no IR, so that threads can build it in contexts of their own.
 struct GabbroProblem {
+  ProblemKind kind;
   char *name; // Of the kernel, or of the source text.
-  char *text; // NULL for a GEMM or a convolution.
+  char *text;
   size_t size;
-  GabbroGemm gemm;
-  Conv conv; // Of rank 0 unless the problem is one.
+  union {
+    GabbroGemm gemm;
+    Conv conv;
+    GabbroAttention attention;
+    Chain chain;
+  };
+  Example *examples;
 };
 
 static bool create(const char *name, const char *text, size_t size, GabbroProblem **out_problem,
@@ -42,6 +65,7 @@ bool gabbro_problem_create_gemm(const GabbroGemm *gemm, GabbroProblem **out_prob
     return fail(error, "gabbro_problem_create_gemm was given a null pointer");
   if (!gemm_complete(gemm, &complete, error) || !create(complete.name, NULL, 0, out_problem, error))
     return false;
+  (*out_problem)->kind = PROBLEM_GEMM;
   (*out_problem)->gemm = complete;
   (*out_problem)->gemm.name = (*out_problem)->name;
   return true;
@@ -54,7 +78,58 @@ bool gabbro_problem_create_conv(const GabbroConv *conv, GabbroProblem **out_prob
     return fail(error, "gabbro_problem_create_conv was given a null pointer");
   if (!conv_complete(conv, &complete, error) || !create(complete.name, NULL, 0, out_problem, error))
     return false;
+  (*out_problem)->kind = PROBLEM_CONV;
   (*out_problem)->conv = complete;
+  return true;
+}
+
+bool gabbro_problem_create_attention(const GabbroAttention *attention, GabbroProblem **out_problem,
+                                     GabbroError *error) {
+  GabbroAttention complete;
+  if (!attention || !out_problem)
+    return fail(error, "gabbro_problem_create_attention was given a null pointer");
+  if (!attention_complete(attention, &complete, error) ||
+      !create(complete.name, NULL, 0, out_problem, error))
+    return false;
+  (*out_problem)->kind = PROBLEM_ATTENTION;
+  (*out_problem)->attention = complete;
+  (*out_problem)->attention.name = (*out_problem)->name;
+  return true;
+}
+
+static bool create_chain(const Chain *chain, GabbroProblem **out_problem, GabbroError *error) {
+  if (!create(chain->products.name, NULL, 0, out_problem, error))
+    return false;
+  (*out_problem)->kind = PROBLEM_CHAIN;
+  (*out_problem)->chain = *chain;
+  (*out_problem)->chain.products.name = (*out_problem)->name;
+  return true;
+}
+
+bool gabbro_problem_create_gemm_gemm(const GabbroGemmGemm *gemm_gemm, GabbroProblem **out_problem,
+                                     GabbroError *error) {
+  Chain chain;
+  if (!gemm_gemm || !out_problem)
+    return fail(error, "gabbro_problem_create_gemm_gemm was given a null pointer");
+  return chain_complete_gemm(gemm_gemm, &chain, error) && create_chain(&chain, out_problem, error);
+}
+
+bool gabbro_problem_create_conv_gemm(const GabbroConvGemm *conv_gemm, GabbroProblem **out_problem,
+                                     GabbroError *error) {
+  Chain chain;
+  if (!conv_gemm || !out_problem)
+    return fail(error, "gabbro_problem_create_conv_gemm was given a null pointer");
+  return chain_complete_conv(conv_gemm, &chain, error) && create_chain(&chain, out_problem, error);
+}
+
+bool problem_add_example(GabbroProblem *problem, const char *argument, const int64_t *values,
+                         int count, GabbroError *error) {
+  Example *example = malloc(sizeof *example + (size_t)count * sizeof *values);
+  if (!example)
+    return fail(error, "out of memory");
+  *example = (Example){problem->examples, argument, count};
+  memcpy(example->values, values, (size_t)count * sizeof *values);
+  problem->examples = example;
   return true;
 }
 
@@ -85,9 +160,38 @@ bool gabbro_problem_create_mlir(const char *text, size_t size, const char *sourc
 void gabbro_problem_destroy(GabbroProblem *problem) {
   if (!problem)
     return;
+  while (problem->examples) {
+    Example *example = problem->examples;
+    problem->examples = example->next;
+    free(example);
+  }
   free(problem->name);
   free(problem->text);
   free(problem);
+}
+
+static void record_example(MlirOperation kernel, const Example *example) {
+  MlirAttribute values =
+      ir_array_attr(mlirOperationGetContext(kernel), example->values, example->count);
+  for (int i = 0; i < mlirBlockGetNumArguments(ir_body(kernel)); i++)
+    if (strcmp(ir_as_string(ir_argument_attr(kernel, i, "gabbro.name"), ""), example->argument) ==
+        0)
+      ir_set_argument_attr(kernel, i, "gabbro.example", values);
+}
+
+static MlirModule build_described(const GabbroProblem *problem, MlirContext context) {
+  MlirModule module = mlirModuleCreateEmpty(mlirLocationUnknownGet(context));
+  if (problem->kind == PROBLEM_GEMM)
+    gemm_build(&problem->gemm, module);
+  else if (problem->kind == PROBLEM_CONV)
+    conv_build(&problem->conv, module);
+  else if (problem->kind == PROBLEM_ATTENTION)
+    attention_build(&problem->attention, module);
+  else
+    chain_build(&problem->chain, module);
+  for (const Example *example = problem->examples; example; example = example->next)
+    record_example(mlirBlockGetFirstOperation(mlirModuleGetBody(module)), example);
+  return module;
 }
 
 bool problem_build(const GabbroProblem *problem, const GabbroOptions *options, MlirContext context,
@@ -98,15 +202,10 @@ bool problem_build(const GabbroProblem *problem, const GabbroOptions *options, M
                   options->struct_size > sizeof *options))
     return fail(error, "GabbroOptions.struct_size is %zu; set it to the struct's size, at most %zu",
                 options->struct_size, sizeof *options);
-  if (!problem->text) {
-    *out_module = mlirModuleCreateEmpty(mlirLocationUnknownGet(context));
-    if (problem->conv.rank > 0)
-      conv_build(&problem->conv, *out_module);
-    else
-      gemm_build(&problem->gemm, *out_module);
-  } else if (!ir_parse(context, problem->text, problem->size, problem->name, out_module, error)) {
+  if (problem->kind != PROBLEM_TEXT)
+    *out_module = build_described(problem, context);
+  else if (!ir_parse(context, problem->text, problem->size, problem->name, out_module, error))
     return false;
-  }
   if (options)
     kernel_override_options(*out_module, options);
   return true;

@@ -16,7 +16,9 @@ gabbro_add_tool(gabbro
   module_io.c
   opt.c
   options.c
+  problem/attention.c
   problem/batch.c
+  problem/chain.c
   problem/conv.c
   problem/conv_line.c
   problem/flags.c

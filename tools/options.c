@@ -136,11 +136,11 @@ bool options_parse_type(const char *text, GabbroType *out_type, GabbroError *err
   return fail(error, "unknown data type '%s'; the types are %s", text, known);
 }
 
-static bool parse_real(const char *text, OptionReal *out_real, GabbroError *error) {
+static bool parse_real(const char *text, bool is_signed, OptionReal *out_real, GabbroError *error) {
   char *end = NULL;
   double value = strtod(text, &end);
-  if (end == text || *end != '\0' || !isfinite(value) || value < 0)
-    return fail(error, "'%s' is not a finite number of 0 or more", text);
+  if (end == text || *end != '\0' || !isfinite(value) || (value < 0 && !is_signed))
+    return fail(error, "'%s' is not a finite number%s", text, is_signed ? "" : " of 0 or more");
   *out_real = (OptionReal){.given = true, .value = value};
   return true;
 }
@@ -191,7 +191,8 @@ static bool store(const Option *option, void *field, char *text, GabbroError *er
     return options_parse_int(text, option->minimum, option->maximum, &number->value, error);
   }
   case OPTION_REAL:
-    return parse_real(text, field, error);
+  case OPTION_SIGNED_REAL:
+    return parse_real(text, option->kind == OPTION_SIGNED_REAL, field, error);
   case OPTION_CHOICE:
     return parse_choice(option->value, text, field, error);
   case OPTION_TYPE:

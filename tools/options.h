@@ -40,18 +40,19 @@ typedef struct {
 
 // Each kind is followed by the type of its field. Strings point into the arguments.
 typedef enum {
-  OPTION_END = 0,    // Ends a table.
-  OPTION_BOOL,       // bool.
-  OPTION_INT,        // int64_t, from `minimum` to `maximum`.
-  OPTION_GIVEN_INT,  // OptionInt, likewise.
-  OPTION_REAL,       // OptionReal, finite and not negative.
-  OPTION_STRING,     // const char *.
-  OPTION_CHOICE,     // int or an enum: the word's position in `value`, such as "infer|on|off".
-  OPTION_TYPE,       // GabbroType.
-  OPTION_LIST,       // OptionList: an item for each use of the flag.
-  OPTION_COMMA_LIST, // OptionList: the same, and commas separate items.
-  OPTION_POSITIONAL, // const char *: the one argument that is not a flag. It has no `names`.
-  OPTION_GROUP,      // A struct, filled by the table `group`. Its `help`, if any, is a heading.
+  OPTION_END = 0,     // Ends a table.
+  OPTION_BOOL,        // bool.
+  OPTION_INT,         // int64_t, from `minimum` to `maximum`.
+  OPTION_GIVEN_INT,   // OptionInt, likewise.
+  OPTION_REAL,        // OptionReal, finite and not negative.
+  OPTION_SIGNED_REAL, // OptionReal, finite.
+  OPTION_STRING,      // const char *.
+  OPTION_CHOICE,      // int or an enum: the word's position in `value`, such as "infer|on|off".
+  OPTION_TYPE,        // GabbroType.
+  OPTION_LIST,        // OptionList: an item for each use of the flag.
+  OPTION_COMMA_LIST,  // OptionList: the same, and commas separate items.
+  OPTION_POSITIONAL,  // const char *: the one argument that is not a flag. It has no `names`.
+  OPTION_GROUP,       // A struct, filled by the table `group`. Its `help`, if any, is a heading.
   // const char *: set to each argument that is a flag of this table or of a group in it.
   OPTION_WITNESS,
   // No field. The flag is refused, with `help` as the reason, unless its value is among the words

@@ -73,6 +73,75 @@ typedef struct GabbroConv {
   const char *name; // The kernel's name. Default: such as "rock_conv_gkc01_ngc01_ngk01_0".
 } GabbroConv;
 
+// Query i sees no key after i + offset.
+typedef enum GabbroCausal {
+  GABBRO_CAUSAL_NONE = 0,
+  GABBRO_CAUSAL_TOP_LEFT = 1,     // The offset is 0, or prefix_offset[g].
+  GABBRO_CAUSAL_BOTTOM_RIGHT = 2, // The last query lines up with the last valid key.
+} GabbroCausal;
+
+// O = softmax(softmax_scale * (Q x K) * scale + bias) x V, for each of G * Hq heads. Scores are
+// kept in f32. A query that sees no key gives 0, and a log-sum-exp of minus infinity. The kernel's
+// arguments are those of these that exist, in this order:
+//
+//   q [G*Hq,Sq,D], k [G*Hkv,D,Sk], v [G*Hkv,Sk,Dv]
+//   quant_bias, quant_scale [1,1,1]     For i8, where Q x K is (Q x K - quant_bias) * quant_scale.
+//   scale, bias [G*Hq,Sq,Sk]
+//   current_seq_len, prefix_offset [G]  In i32.
+//   lse [G*Hq*S,Sq], o [G*Hq*S,Sq,Dv]   The results.
+typedef struct GabbroAttention {
+  size_t struct_size;
+  GabbroType type; // Default: f32. With i8, q, k and quant_bias are i8 and the floats are f16.
+  int64_t batch;   // G. Default: 1.
+  int64_t num_heads_q, num_heads_kv; // Default: 1. Head h takes keys and values h / (Hq / Hkv).
+  int64_t seq_len_q, seq_len_k;
+  int64_t head_dim_qk, head_dim_v;                         // D and Dv, at most 512.
+  bool transpose_q, transpose_k, transpose_v, transpose_o; // Each swaps the last two dimensions.
+  bool has_scale, has_bias;
+  bool has_current_seq_len; // It is the number of the last valid key, not a count.
+  bool has_prefix_offset;   // Implies GABBRO_CAUSAL_TOP_LEFT.
+  bool return_lse;
+  GabbroCausal causal;
+  int64_t sliding_window_size; // No key before current_seq_len[g] less this is seen. 0: no window.
+  // S, at most 1024. Default: 1. Each of S shares of the keys gives its own lse and o, which the
+  // caller merges.
+  int64_t split_kv;
+  GabbroType softmax_type;        // Default: f32. With f16 or bf16 the scores are rounded to that.
+  float softmax_scale;            // Default: 1.
+  bool softmax_scale_may_be_zero; // A softmax_scale of 0 is meant, and is not the default.
+  const char *name;               // The kernel's name. Default: "rock_attention".
+} GabbroAttention;
+
+// What is done to each element of a first product before the second.
+typedef enum GabbroBetween {
+  GABBRO_BETWEEN_NONE = 0,
+  GABBRO_BETWEEN_RELU = 1,
+} GabbroBetween;
+
+// out[g] = between(A[g] x B[g]) x C[g], with the intermediate rounded to the type. The kernel's
+// arguments are A [G,M,K], B [G,K,N], C [G,N,O] and out [G,M,O].
+typedef struct GabbroGemmGemm {
+  size_t struct_size;
+  GabbroType type; // Of all four: f32 (the default), f16 or bf16.
+  int64_t batch;   // G. Default: 1.
+  int64_t m, n, k, o;
+  bool transpose_a, transpose_b, transpose_c, transpose_o; // Each swaps the last two dimensions.
+  GabbroBetween between;
+  const char *name; // The kernel's name. Default: "rock_gemm_gemm".
+} GabbroGemmGemm;
+
+// The same with a convolution for the first product, as a matrix with a row for each pixel of each
+// image. The kernel's arguments are the filter, the input, C [1,K,O] and out [1,N*pixels,O].
+typedef struct GabbroConvGemm {
+  size_t struct_size;
+  // Forward, with one group and one float type. It has no name and no output layout.
+  const GabbroConv *conv;
+  int64_t o;
+  bool transpose_c, transpose_o; // Each swaps the last two dimensions.
+  GabbroBetween between;
+  const char *name; // The kernel's name. Default: "rock_conv_gemm".
+} GabbroConvGemm;
+
 // Whether to use a hardware feature. ON is refused for a chip that lacks it.
 typedef enum GabbroSwitch {
   GABBRO_SWITCH_INFER = 0,
@@ -108,6 +177,12 @@ bool gabbro_problem_create_gemm(const GabbroGemm *gemm, GabbroProblem **out_prob
                                 GabbroError *error);
 bool gabbro_problem_create_conv(const GabbroConv *conv, GabbroProblem **out_problem,
                                 GabbroError *error);
+bool gabbro_problem_create_attention(const GabbroAttention *attention, GabbroProblem **out_problem,
+                                     GabbroError *error);
+bool gabbro_problem_create_gemm_gemm(const GabbroGemmGemm *gemm_gemm, GabbroProblem **out_problem,
+                                     GabbroError *error);
+bool gabbro_problem_create_conv_gemm(const GabbroConvGemm *conv_gemm, GabbroProblem **out_problem,
+                                     GabbroError *error);
 // From the text of a module with one graph-level kernel. Messages call the text `source_name`.
 bool gabbro_problem_create_mlir(const char *text, size_t size, const char *source_name,
                                 GabbroProblem **out_problem, GabbroError *error);

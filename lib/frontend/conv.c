@@ -202,10 +202,9 @@ static bool complete_sizes(Conv *conv, GabbroError *error) {
 
 bool conv_complete(const GabbroConv *given, Conv *out_conv, GabbroError *error) {
   GabbroConv known = {0};
-  if (given->struct_size < offsetof(GabbroConv, filter_layout) || given->struct_size > sizeof known)
-    return fail(error, "GabbroConv.struct_size is %zu; set it to the struct's size, at most %zu",
-                given->struct_size, sizeof known);
-  memcpy(&known, given, given->struct_size);
+  if (!copy_description("GabbroConv", given, offsetof(GabbroConv, filter_layout), &known,
+                        sizeof known, error))
+    return false;
   if ((unsigned)known.direction >= (unsigned)COUNT_OF(directions))
     return fail(error, "the convolution's direction is not a GabbroConvDirection");
   Conv conv = {
@@ -266,26 +265,31 @@ static MlirValue convolve(Builder *b, const Conv *conv, Values factors, GabbroTy
                         {"padding", ir_array_attr(b->context, padding, conv->rank)}));
 }
 
+MlirType conv_buffer_type(MlirContext context, const Conv *conv, ConvTensorIndex role) {
+  return graph_buffer_type(context, conv->tensors[role].type, conv->tensors[role].shape,
+                           3 + conv->rank);
+}
+
+MlirValue conv_sums(Builder *b, const Conv *conv) {
+  ConvTensorIndex first = directions[conv->direction].first;
+  ConvTensorIndex second = directions[conv->direction].second;
+  GabbroType common = product_factor_type(conv->tensors[first].type, conv->tensors[second].type);
+  MlirValue x = read_factor(b, conv, first, common);
+  MlirValue y = read_factor(b, conv, second, common);
+  return convolve(b, conv, VALUES(x, y), product_sum_type(common));
+}
+
 void conv_build(const Conv *conv, MlirModule module) {
-  MlirContext context = mlirModuleGetContext(module);
   MlirType types[CONV_TENSOR_COUNT];
   const char *names[CONV_TENSOR_COUNT];
-  for (int i = 0; i < CONV_TENSOR_COUNT; i++) {
+  for (ConvTensorIndex i = 0; i < CONV_TENSOR_COUNT; i++) {
     names[i] = roles[i].name;
-    types[i] =
-        mlirMemRefTypeContiguousGet(ir_element_type(context, conv->tensors[i].type), 3 + conv->rank,
-                                    conv->tensors[i].shape, mlirAttributeGetNull());
+    types[i] = conv_buffer_type(mlirModuleGetContext(module), conv, i);
   }
   Builder b = graph_kernel(module, conv->name, (Types){types, CONV_TENSOR_COUNT}, names);
 
-  ConvTensorIndex first = directions[conv->direction].first;
-  ConvTensorIndex second = directions[conv->direction].second;
   ConvTensorIndex result = directions[conv->direction].result;
-  GabbroType common = product_factor_type(conv->tensors[first].type, conv->tensors[second].type);
-  MlirValue x = read_factor(&b, conv, first, common);
-  MlirValue y = read_factor(&b, conv, second, common);
-  MlirValue sum = convolve(&b, conv, VALUES(x, y), product_sum_type(common));
-  sum = map_convert(&b, "graph", sum, conv->tensors[result].type);
+  MlirValue sum = map_convert(&b, "graph", conv_sums(&b, conv), conv->tensors[result].type);
   sum = reorder(&b, sum, 3 + conv->rank, roles[result].order, conv->tensors[result].layout);
   graph_write(&b, sum, mlirBlockGetArgument(b.block, result), NO_VALUES);
 }

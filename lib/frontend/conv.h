@@ -4,8 +4,7 @@
 
 #include "gabbro/compiler.h"
 #include "lib/frontend/limits.h"
-
-#include <mlir-c/IR.h>
+#include "lib/ir/builder.h"
 
 // In the order of the kernel's arguments.
 typedef enum { CONV_FILTER, CONV_INPUT, CONV_OUTPUT, CONV_TENSOR_COUNT } ConvTensorIndex;
@@ -34,6 +33,11 @@ typedef struct {
 
 // Messages name what is at fault by its command-line flag.
 bool conv_complete(const GabbroConv *given, Conv *out_conv, GabbroError *error);
+
+MlirType conv_buffer_type(MlirContext context, const Conv *conv, ConvTensorIndex role);
+
+// The graph.conv of a kernel's arguments, which are in the places that ConvTensorIndex gives.
+MlirValue conv_sums(Builder *b, const Conv *conv);
 
 // Appends the kernel function.
 void conv_build(const Conv *conv, MlirModule module);

@@ -6,8 +6,6 @@
 #include "lib/frontend/product_types.h"
 #include "lib/ir/query.h"
 
-#include <string.h>
-
 static bool complete_types(GabbroGemm *gemm, GabbroError *error) {
   gemm->a_type = gemm->a_type ? gemm->a_type : GABBRO_TYPE_F32;
   gemm->b_type = gemm->b_type ? gemm->b_type : gemm->a_type;
@@ -19,10 +17,9 @@ static bool complete_types(GabbroGemm *gemm, GabbroError *error) {
 
 bool gemm_complete(const GabbroGemm *given, GabbroGemm *out_gemm, GabbroError *error) {
   GabbroGemm gemm = {0};
-  if (given->struct_size < offsetof(GabbroGemm, transpose_a) || given->struct_size > sizeof gemm)
-    return fail(error, "GabbroGemm.struct_size is %zu; set it to the struct's size, at most %zu",
-                given->struct_size, sizeof gemm);
-  memcpy(&gemm, given, given->struct_size);
+  if (!copy_description("GabbroGemm", given, offsetof(GabbroGemm, transpose_a), &gemm, sizeof gemm,
+                        error))
+    return false;
   gemm.batch = gemm.batch ? gemm.batch : 1;
   gemm.name = gemm.name ? gemm.name : "rock_gemm";
   if (!complete_types(&gemm, error) || !check_kernel_name(gemm.name, error) ||
@@ -36,23 +33,13 @@ bool gemm_complete(const GabbroGemm *given, GabbroGemm *out_gemm, GabbroError *e
   return true;
 }
 
-static MlirType matrix_type(MlirType element, int64_t batch, int64_t rows, int64_t columns,
-                            bool transposed) {
-  int64_t shape[] = {batch, transposed ? columns : rows, transposed ? rows : columns};
-  return mlirMemRefTypeContiguousGet(element, 3, shape, mlirAttributeGetNull());
-}
-
-static MlirValue transpose_if(Builder *b, MlirValue matrix, bool transposed) {
-  return transposed ? graph_transpose(b, matrix, (int64_t[]){0, 2, 1}) : matrix;
-}
-
 void gemm_build(const GabbroGemm *gemm, MlirModule module) {
   MlirContext context = mlirModuleGetContext(module);
   int64_t g = gemm->batch, m = gemm->dynamic_m ? mlirShapedTypeGetDynamicSize() : gemm->m;
   MlirType types[] = {
-      matrix_type(ir_element_type(context, gemm->a_type), g, m, gemm->k, gemm->transpose_a),
-      matrix_type(ir_element_type(context, gemm->b_type), g, gemm->k, gemm->n, gemm->transpose_b),
-      matrix_type(ir_element_type(context, gemm->c_type), g, m, gemm->n, gemm->transpose_c),
+      graph_matrices_type(context, gemm->a_type, g, m, gemm->k, gemm->transpose_a),
+      graph_matrices_type(context, gemm->b_type, g, gemm->k, gemm->n, gemm->transpose_b),
+      graph_matrices_type(context, gemm->c_type, g, m, gemm->n, gemm->transpose_c),
       ir_int_type(context, 32),
   };
   Builder b = graph_kernel(module, gemm->name, (Types){types, gemm->dynamic_m ? 4 : 3},
@@ -67,13 +54,13 @@ void gemm_build(const GabbroGemm *gemm, MlirModule module) {
 
   GabbroType common = product_factor_type(gemm->a_type, gemm->b_type);
   MlirValue x = graph_read(&b, mlirBlockGetArgument(b.block, 0), sizes);
-  x = map_convert(&b, "graph", transpose_if(&b, x, gemm->transpose_a), common);
+  x = map_convert(&b, "graph", graph_transpose_if(&b, x, gemm->transpose_a), common);
   MlirValue y = graph_read(&b, mlirBlockGetArgument(b.block, 1), NO_VALUES);
-  y = map_convert(&b, "graph", transpose_if(&b, y, gemm->transpose_b), common);
+  y = map_convert(&b, "graph", graph_transpose_if(&b, y, gemm->transpose_b), common);
   MlirValue product = graph_gemm(&b, x, y);
   if (gemm->tf32)
     ir_set_attr(ir_definition(product), "tf32", mlirUnitAttrGet(context));
   product = map_convert(&b, "graph", product, gemm->c_type);
-  graph_write(&b, transpose_if(&b, product, gemm->transpose_c), mlirBlockGetArgument(b.block, 2),
-              sizes);
+  graph_write(&b, graph_transpose_if(&b, product, gemm->transpose_c),
+              mlirBlockGetArgument(b.block, 2), sizes);
 }

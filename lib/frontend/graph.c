@@ -22,6 +22,24 @@ Builder graph_kernel(MlirModule module, const char *name, Types arguments,
   return builder_before(ir_op(&body, "func.return", NO_VALUES, NO_TYPES, NO_ATTRS));
 }
 
+MlirType graph_buffer_type(MlirContext context, GabbroType element, const int64_t *shape,
+                           int rank) {
+  return mlirMemRefTypeContiguousGet(ir_element_type(context, element), rank, shape,
+                                     mlirAttributeGetNull());
+}
+
+MlirType graph_matrices_type(MlirContext context, GabbroType element, int64_t batch, int64_t rows,
+                             int64_t columns, bool transposed) {
+  int64_t shape[] = {batch, transposed ? columns : rows, transposed ? rows : columns};
+  return graph_buffer_type(context, element, shape, 3);
+}
+
+MlirType graph_tensor_type(MlirContext context, GabbroType element, const int64_t *shape,
+                           int rank) {
+  return mlirRankedTensorTypeGet(rank, shape, ir_element_type(context, element),
+                                 mlirAttributeGetNull());
+}
+
 // A tensor whose dimension i is dimension order[i] of `source`, or dimension i if `order` is NULL.
 static MlirType tensor_like(MlirValue source, const int64_t *order, GabbroType element) {
   int64_t shape[GABBRO_MAX_RANK];
@@ -55,12 +73,43 @@ MlirValue graph_transpose(Builder *b, MlirValue source, const int64_t *permutati
                   ATTRS({"permutation", ir_array_attr(b->context, permutation, ir_rank(source))}));
 }
 
+MlirValue graph_transpose_if(Builder *b, MlirValue matrices, bool transposed) {
+  return transposed ? graph_transpose(b, matrices, (int64_t[]){0, 2, 1}) : matrices;
+}
+
+MlirValue graph_repeat(Builder *b, MlirValue source, const int64_t *factors) {
+  int64_t shape[GABBRO_MAX_RANK];
+  int rank = ir_rank(source);
+  bool repeats = false;
+  for (int i = 0; i < rank; i++) {
+    shape[i] = ir_extent(source, i) * factors[i];
+    repeats |= factors[i] != 1;
+  }
+  if (!repeats)
+    return source;
+  return ir_value(b, "graph.repeat", VALUES(source),
+                  graph_tensor_type(b->context, ir_element(source), shape, rank),
+                  ATTRS({"factors", ir_array_attr(b->context, factors, rank)}));
+}
+
 MlirValue graph_gemm(Builder *b, MlirValue x, MlirValue y) {
-  GabbroType sum = product_sum_type(ir_element(x));
   int64_t shape[] = {ir_extent(x, 0), ir_extent(x, 1), ir_extent(y, 2)};
-  MlirType type =
-      mlirRankedTensorTypeGet(3, shape, ir_element_type(b->context, sum), mlirAttributeGetNull());
+  MlirType type = graph_tensor_type(b->context, product_sum_type(ir_element(x)), shape, 3);
   return ir_value(b, "graph.gemm", VALUES(x, y), type, NO_ATTRS);
+}
+
+MlirValue graph_map(Builder *b, Values inputs, GabbroType type, Builder *out_body) {
+  MlirOperation op = ir_region_op(b, "graph.map", inputs,
+                                  TYPES(tensor_like(inputs.items[0], NULL, type)), NO_ATTRS, 1);
+  *out_body = ir_add_block(op, 0, NO_TYPES);
+  for (int i = 0; i < inputs.count; i++)
+    mlirBlockAddArgument(out_body->block, ir_element_type(b->context, ir_element(inputs.items[i])),
+                         b->location);
+  return ir_result(op, 0);
+}
+
+void graph_yield(Builder *body, MlirValue element) {
+  ir_op(body, "graph.yield", VALUES(element), NO_TYPES, NO_ATTRS);
 }
 
 static const char *conversion(GabbroType from, GabbroType to) {
@@ -70,6 +119,11 @@ static const char *conversion(GabbroType from, GabbroType to) {
   if (gabbro_type_is_float(to))
     return "arith.sitofp";
   return wider ? "arith.extsi" : "arith.trunci";
+}
+
+MlirValue element_convert(Builder *b, MlirValue element, GabbroType type) {
+  return ir_cast(b, conversion(ir_gabbro_type(mlirValueGetType(element)), type), element,
+                 ir_element_type(b->context, type));
 }
 
 MlirValue map_convert(Builder *b, const char *dialect, MlirValue source, GabbroType type) {
@@ -82,8 +136,7 @@ MlirValue map_convert(Builder *b, const char *dialect, MlirValue source, GabbroT
   MlirOperation op =
       ir_region_op(b, map, VALUES(source), TYPES(tensor_like(source, NULL, type)), NO_ATTRS, 1);
   Builder body = ir_add_block(op, 0, TYPES(ir_element_type(b->context, from)));
-  MlirValue converted = ir_cast(&body, conversion(from, type), mlirBlockGetArgument(body.block, 0),
-                                ir_element_type(b->context, type));
+  MlirValue converted = element_convert(&body, mlirBlockGetArgument(body.block, 0), type);
   ir_op(&body, yield, VALUES(converted), NO_TYPES, NO_ATTRS);
   return ir_result(op, 0);
 }

@@ -5,6 +5,7 @@
 #include "lib/ir/verify.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 static bool verify_access(MlirOperation op, MlirValue tensor, int buffer_position) {
@@ -37,6 +38,40 @@ static bool verify_transpose(MlirOperation op) {
     if (ir_extent(result, i) != ir_extent(source, (int)from))
       return ir_fail(op, "graph.transpose: dimension %d of the result has the wrong size", i);
   }
+  return verify_same_element(op, source, result);
+}
+
+static bool verify_repeat(MlirOperation op) {
+  MlirValue source = ir_operand(op, 0), result = ir_result(op, 0);
+  int64_t factors[GABBRO_MAX_RANK];
+  int rank = ir_as_array(ir_attr(op, "factors"), factors, GABBRO_MAX_RANK);
+  if (rank != ir_rank(source) || rank != ir_rank(result))
+    return ir_fail(op, "graph.repeat needs one factor for each of at most %d dimensions",
+                   GABBRO_MAX_RANK);
+  for (int i = 0; i < rank; i++)
+    if (factors[i] < 1 || (__int128)ir_extent(source, i) * factors[i] != ir_extent(result, i))
+      return ir_fail(
+          op,
+          "graph.repeat: dimension %d of the result is not the source's times a positive factor",
+          i);
+  return verify_same_element(op, source, result);
+}
+
+// -1 if there are too many to count.
+static int64_t count_elements(MlirValue tensor) {
+  int64_t count = 1;
+  for (int i = 0; i < ir_rank(tensor); i++)
+    if (__builtin_mul_overflow(count, ir_extent(tensor, i), &count))
+      return -1;
+  return count;
+}
+
+static bool verify_reshape(MlirOperation op) {
+  MlirValue source = ir_operand(op, 0), result = ir_result(op, 0);
+  if (ir_rank(source) > GABBRO_MAX_RANK || ir_rank(result) > GABBRO_MAX_RANK)
+    return ir_fail(op, "graph.reshape takes at most %d dimensions", GABBRO_MAX_RANK);
+  if (count_elements(source) < 1 || count_elements(source) != count_elements(result))
+    return ir_fail(op, "graph.reshape must keep the number of elements, from 1 to 2^63 - 1");
   return verify_same_element(op, source, result);
 }
 
@@ -113,10 +148,65 @@ static bool verify_conv(MlirOperation op) {
   return verify_conv_axes(op, tensors, rank - CONV_FIRST_AXIS) && verify_product_types(op);
 }
 
+static bool verify_attention_tensors(MlirOperation op, int64_t splits) {
+  MlirValue scores = ir_operand(op, 0), values = ir_operand(op, 1);
+  MlirValue sums = ir_result(op, 0), logarithms = ir_result(op, 1);
+  if (ir_rank(scores) != 3 || ir_rank(values) != 3 || ir_rank(sums) != 3 ||
+      ir_rank(logarithms) != 2 || ir_extent(values, 0) != ir_extent(scores, 0) ||
+      ir_extent(values, 1) != ir_extent(scores, 2) ||
+      ir_extent(sums, 0) != (__int128)ir_extent(scores, 0) * splits ||
+      ir_extent(sums, 1) != ir_extent(scores, 1) || ir_extent(sums, 2) != ir_extent(values, 2) ||
+      ir_extent(logarithms, 0) != ir_extent(sums, 0) ||
+      ir_extent(logarithms, 1) != ir_extent(sums, 1))
+    return ir_fail(
+        op, "graph.attention needs the shapes [B,Q,K], [B,K,D] -> [B*S,Q,D], [B*S,Q] for S splits");
+  if (count_elements(scores) < 1 || count_elements(sums) < 1)
+    return ir_fail(op, "graph.attention: a tensor is empty, or has 2^63 elements or more");
+  if (ir_element(scores) != GABBRO_TYPE_F32 || !gabbro_type_is_float(ir_element(values)) ||
+      ir_element(sums) != GABBRO_TYPE_F32 || ir_element(logarithms) != GABBRO_TYPE_F32)
+    return ir_fail(op,
+                   "graph.attention takes f32 scores and f32, f16 or bf16 values, and gives f32");
+  for (int i = 2; i < ir_operand_count(op); i++) {
+    MlirValue bounds = ir_operand(op, i);
+    if (ir_rank(bounds) != 1 || ir_element(bounds) != GABBRO_TYPE_I32 || ir_extent(bounds, 0) < 1 ||
+        ir_extent(scores, 0) % ir_extent(bounds, 0) != 0 ||
+        ir_extent(bounds, 0) != ir_extent(ir_operand(op, 2), 0))
+      return ir_fail(op,
+                     "graph.attention: `last` and `offsets` are [G] in i32, where G divides the "
+                     "batch of %" PRId64,
+                     ir_extent(scores, 0));
+  }
+  return true;
+}
+
+static bool verify_attention(MlirOperation op) {
+  enum { OFFSETS_SEGMENT = 3 };
+  int64_t splits = ir_as_int(ir_attr(op, "splits"), 1),
+          window = ir_as_int(ir_attr(op, "window"), 1);
+  if (splits < 1 || splits > MAX_KV_SPLITS)
+    return ir_fail(op, "graph.attention has %" PRId64 " splits, but takes from 1 to %d", splits,
+                   MAX_KV_SPLITS);
+  if (window < 1 || window > MAX_EXTENT)
+    return ir_fail(op, "graph.attention has a window of %" PRId64 ", but takes from 1 to %" PRId64,
+                   window, MAX_EXTENT);
+  if (ir_has(op, "scale") && !isfinite(mlirFloatAttrGetValueDouble(ir_attr(op, "scale"))))
+    return ir_fail(op, "graph.attention needs a finite scale");
+  const char *causal = ir_as_string(ir_attr(op, "causal"), "top_left");
+  if (strcmp(causal, "top_left") != 0 && strcmp(causal, "bottom_right") != 0)
+    return ir_fail(op, "graph.attention: causal is \"top_left\" or \"bottom_right\"");
+  if (!ir_has(op, "causal") &&
+      mlirDenseI32ArrayGetElement(ir_attr(op, "operandSegmentSizes"), OFFSETS_SEGMENT))
+    return ir_fail(op, "graph.attention has `offsets`, which need `causal`");
+  return verify_attention_tensors(op, splits);
+}
+
 const Verifier graph_verifiers[] = {
     {"graph.read", verify_read},
     {"graph.write", verify_write},
     {"graph.transpose", verify_transpose},
+    {"graph.repeat", verify_repeat},
+    {"graph.reshape", verify_reshape},
+    {"graph.attention", verify_attention},
     {"graph.gemm", verify_gemm},
     {"graph.conv", verify_conv},
     {"graph.map", verify_map},

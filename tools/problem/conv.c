@@ -85,12 +85,10 @@ static bool check_single_kernel(const GabbroConv *conv, GabbroError *error) {
   return true;
 }
 
-static bool describe(const ProblemFlags *problem, GabbroConv *out_conv, GabbroError *error) {
+bool conv_describe(const ProblemFlags *problem, GabbroConv *out_conv, GabbroError *error) {
   const OperationFlags *operation = &problem->operation;
   const ConvFlags *flags = &operation->conv;
   OperandTypes types;
-  if (operation->gemm.given)
-    return fail(error, "%s belongs to gemm, not to a convolution", operation->gemm.given);
   if (!operation_types(operation, &types, error))
     return false;
   *out_conv = (GabbroConv){
@@ -125,12 +123,16 @@ static void warn_of_padding(const ConvAxisFlags *flags, char letter) {
             letter, both, axis.padding_before, axis.padding_after);
 }
 
+void conv_warn_of_padding(const OperationFlags *flags) {
+  for (int i = 0; !flags->built_in_sizes && i < GABBRO_CONV_MAX_RANK; i++)
+    warn_of_padding(&flags->conv.axes[i], CONV_AXIS_LETTERS[i]);
+}
+
 static bool create(const ProblemFlags *flags, GabbroProblem **out_problem, GabbroError *error) {
   GabbroConv conv;
-  if (!describe(flags, &conv, error) || !gabbro_problem_create_conv(&conv, out_problem, error))
+  if (!conv_describe(flags, &conv, error) || !gabbro_problem_create_conv(&conv, out_problem, error))
     return false;
-  for (int i = 0; !flags->operation.built_in_sizes && i < GABBRO_CONV_MAX_RANK; i++)
-    warn_of_padding(&flags->operation.conv.axes[i], CONV_AXIS_LETTERS[i]);
+  conv_warn_of_padding(&flags->operation);
   return true;
 }
 
@@ -138,12 +140,12 @@ static bool write_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES]
                       GabbroError *error) {
   GabbroConv given;
   Conv conv;
-  return describe(flags, &given, error) && conv_complete(&given, &conv, error) &&
+  return conv_describe(flags, &given, error) && conv_complete(&given, &conv, error) &&
          conv_line_write(&conv, out_key, error);
 }
 
 const Operation conv_operations[CONV_DIRECTION_COUNT] = {
-    [GABBRO_CONV_FORWARD] = {"conv", create, write_key},
-    [GABBRO_CONV_BACKWARD_DATA] = {"conv_bwd_data", create, write_key},
-    [GABBRO_CONV_BACKWARD_WEIGHT] = {"conv_bwd_weight", create, write_key},
+    [GABBRO_CONV_FORWARD] = {"conv", FLAGS_CONV, create, write_key},
+    [GABBRO_CONV_BACKWARD_DATA] = {"conv_bwd_data", FLAGS_CONV, create, write_key},
+    [GABBRO_CONV_BACKWARD_WEIGHT] = {"conv_bwd_weight", FLAGS_CONV, create, write_key},
 };

@@ -153,15 +153,15 @@ bool conv_line_expand(const ConvLine *line, const OptionList *types, ConvLineRec
   return true;
 }
 
-static void write_letters(const Conv *conv, FILE *line) {
-  for (int i = 0; i < COUNT_OF(type_words); i++)
-    if (type_words[i].type == conv->tensors[CONV_INPUT].type)
-      fprintf(line, "%s -F %d", type_words[i].word, 1 << conv->direction);
-  for (int i = 0; i < CONV_TENSOR_COUNT; i++) {
+void conv_line_write_layouts(const Conv *conv, int count, FILE *line) {
+  for (int i = 0; i < count; i++) {
     ConvTensor tensor = conv->tensors[i];
     translate(tensor.layout, flag_letters[i], list_letters[i]);
     fprintf(line, " -%c %s", "fIO"[i], tensor.layout);
   }
+}
+
+void conv_line_write_sizes(const Conv *conv, FILE *line) {
   const GabbroConvAxis *h = &conv->axes[0], *w = &conv->axes[1];
   const char *letters = "ncHWkyxpquvljg";
   const int64_t numbers[] = {
@@ -171,9 +171,6 @@ static void write_letters(const Conv *conv, FILE *line) {
   };
   for (int i = 0; i < COUNT_OF(numbers); i++)
     fprintf(line, " -%c %" PRId64, letters[i], numbers[i]);
-}
-
-static void write_flags(const Conv *conv, FILE *line) {
   const GabbroConvAxis *d = &conv->axes[2];
   if (conv->rank == 3)
     fprintf(line,
@@ -183,6 +180,9 @@ static void write_flags(const Conv *conv, FILE *line) {
   for (int i = 0; i < conv->rank; i++)
     if (conv->axes[i].padding_after != conv->axes[i].padding_before)
       fprintf(line, " -padding_%c_r %" PRId64, CONV_AXIS_LETTERS[i], conv->axes[i].padding_after);
+}
+
+static void write_other_types(const Conv *conv, FILE *line) {
   GabbroType filter = conv->tensors[CONV_FILTER].type, input = conv->tensors[CONV_INPUT].type;
   GabbroType output = conv->tensors[CONV_OUTPUT].type;
   if (filter != input)
@@ -195,8 +195,12 @@ bool conv_line_write(const Conv *conv, char out_line[PROBLEM_KEY_BYTES], GabbroE
   FILE *line = fmemopen(out_line, PROBLEM_KEY_BYTES, "w");
   if (!line)
     return fail(error, "out of memory");
-  write_letters(conv, line);
-  write_flags(conv, line);
+  for (int i = 0; i < COUNT_OF(type_words); i++)
+    if (type_words[i].type == conv->tensors[CONV_INPUT].type)
+      fprintf(line, "%s -F %d", type_words[i].word, 1 << conv->direction);
+  conv_line_write_layouts(conv, CONV_TENSOR_COUNT, line);
+  conv_line_write_sizes(conv, line);
+  write_other_types(conv, line);
   fclose(line);
   return true;
 }

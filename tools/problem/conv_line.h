@@ -27,5 +27,8 @@ bool conv_line_expand(const ConvLine *line, const OptionList *types, ConvLineRec
                       void *user);
 
 bool conv_line_write(const Conv *conv, char out_line[PROBLEM_KEY_BYTES], GabbroError *error);
+// Two parts of that line: the layouts of the first `count` tensors, and the numbers.
+void conv_line_write_layouts(const Conv *conv, int count, FILE *line);
+void conv_line_write_sizes(const Conv *conv, FILE *line);
 
 #endif

@@ -11,8 +11,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Operation *const operations[] = {&gemm_operation, &conv_operations[0],
-                                              &conv_operations[1], &conv_operations[2]};
+static const Operation *const operations[] = {
+    &gemm_operation,      &conv_operations[0],  &conv_operations[1], &conv_operations[2],
+    &attention_operation, &gemm_gemm_operation, &conv_gemm_operation};
+
+#define OPERATION_NAMES "gemm, conv, conv_bwd_data, conv_bwd_weight, attention, gemm_gemm"
+
+static const Option transpose_c_options[] = {
+    {NULL, OPTION_WITNESS, offsetof(SharedSwitch, given)},
+    {"transC", OPTION_BOOL, offsetof(SharedSwitch, value), NULL,
+     "C is [G,N,M], not [G,M,N]. In gemm_gemm and conv_gemm it is [G,O,N], not [G,N,O]"},
+    {0},
+};
+
+static const Option transpose_o_options[] = {
+    {NULL, OPTION_WITNESS, offsetof(SharedSwitch, given)},
+    {"transO", OPTION_BOOL, offsetof(SharedSwitch, value), NULL,
+     "Swap the last two dimensions of the output, here and in attention"},
+    {0},
+};
 
 static const Option operation_options[] = {
     {NULL, OPTION_WITNESS, offsetof(OperationFlags, given)},
@@ -26,28 +43,26 @@ static const Option operation_options[] = {
     {"c_dtype|tc|out_dtype|out_datatype|to", OPTION_TYPE, offsetof(OperationFlags, c_type), "TYPE",
      "The type of C, or of the output. Default: i32 for i8, else that of -t"},
     {"g|groupsize", OPTION_INT, offsetof(OperationFlags, groups), "G",
-     "A GEMM's batch count, or a convolution's groups", 1, INT64_MAX},
+     "The batch count, or a convolution's groups", 1, INT64_MAX},
     {"p", OPTION_BOOL, offsetof(OperationFlags, built_in_sizes), NULL,
      "Use rocMLIR's built-in sizes in place of any that are given"},
     {"kernel_name", OPTION_STRING, offsetof(OperationFlags, kernel_name), "NAME",
-     "The kernel's symbol. Default: rock_gemm, or such as rock_conv_gkc01_ngc01_ngk01_0"},
+     "The kernel's symbol. Default: such as rock_gemm or rock_conv_gkc01_ngc01_ngk01_0"},
     {NULL, OPTION_GROUP, offsetof(OperationFlags, gemm), .help = "GEMM", .group = gemm_options},
+    {NULL, OPTION_GROUP, offsetof(OperationFlags, transpose_c), .group = transpose_c_options},
+    {NULL, OPTION_GROUP, offsetof(OperationFlags, single_gemm), .group = single_gemm_options},
     {NULL, OPTION_GROUP, offsetof(OperationFlags, conv), .help = "Convolution",
      .group = conv_options},
+    {NULL, OPTION_GROUP, offsetof(OperationFlags, attention), .help = "Attention",
+     .group = attention_options},
+    {NULL, OPTION_GROUP, offsetof(OperationFlags, chain),
+     .help = "GEMM+GEMM and CONV+GEMM, with the flags of their first product",
+     .group = chain_options},
+    {NULL, OPTION_GROUP, offsetof(OperationFlags, transpose_o), .group = transpose_o_options},
     {"store-method", OPTION_UNSUPPORTED, .value = "METHOD", .accepted = "set",
      .help = "a kernel always sets its result"},
     {"force-f8-types", OPTION_UNSUPPORTED, .value = "KIND", .accepted = "arch",
      .help = "there are no 8-bit float types"},
-    {"seq_len_q|seq_len_k|head_dim_qk|head_dim_v|num_heads_q|num_heads_kv|split_kv|softmax_dtype|"
-     "sliding_window_size|current_seq_len|prefix_offset",
-     OPTION_UNSUPPORTED, .value = "VALUE",
-     .help = "it belongs to attention, which is not supported"},
-    {"transQ|transK|transV|causal|return_lse|with-attn-scale|with-attn-bias", OPTION_UNSUPPORTED,
-     .help = "it belongs to attention, which is not supported"},
-    {"gemmO", OPTION_UNSUPPORTED, .value = "SIZE",
-     .help = "it belongs to gemm_gemm and conv_gemm, which are not supported"},
-    {"transO", OPTION_UNSUPPORTED,
-     .help = "it belongs to attention, gemm_gemm and conv_gemm, which are not supported"},
     {0},
 };
 
@@ -88,7 +103,7 @@ const Option problem_options[] = {
     {NULL, OPTION_POSITIONAL, offsetof(ProblemFlags, file), "FILE",
      "A module in MLIR text, in place of the flags that describe an operation; - is stdin"},
     {"operation|op", OPTION_STRING, offsetof(ProblemFlags, operation.name), "NAME",
-     "gemm, conv, conv_bwd_data or conv_bwd_weight. Default: conv, but -m, -n and -k imply gemm"},
+     OPERATION_NAMES " or conv_gemm. Default: conv, unless the sizes are those of another"},
     {NULL, OPTION_GROUP, offsetof(ProblemFlags, operation), .group = operation_options},
     {NULL, OPTION_GROUP, offsetof(ProblemFlags, target), .help = "Target", .group = target_options},
     {0},
@@ -102,22 +117,51 @@ bool operation_find(const char *name, const Operation **out_operation, GabbroErr
     }
   }
   return fail(error,
-              "the operation '%s' is not supported; there are gemm, conv, conv_bwd_data and "
-              "conv_bwd_weight",
+              "the operation '%s' is not supported; there are " OPERATION_NAMES " and conv_gemm",
               name);
 }
 
-// rocmlir-gen's default is a convolution, which has no use for a GEMM's sizes.
+const Operation *operation_implied(const OperationFlags *flags) {
+  if (flags->attention.given)
+    return &attention_operation;
+  if (flags->gemm.m || flags->gemm.n || flags->gemm.k)
+    return flags->chain.o ? &gemm_gemm_operation : &gemm_operation;
+  if (flags->conv.given)
+    return flags->chain.o ? &conv_gemm_operation : &conv_operations[GABBRO_CONV_FORWARD];
+  return NULL;
+}
+
+static bool check_flag_sets(const OperationFlags *flags, const Operation *operation,
+                            GabbroError *error) {
+  const struct {
+    FlagSet set;
+    const char *given, *owners;
+  } sets[] = {
+      {FLAGS_GEMM, flags->gemm.given, "gemm"},
+      {FLAGS_SINGLE_GEMM, flags->single_gemm.given, "gemm"},
+      {FLAGS_CONV, flags->conv.given, "convolution"},
+      {FLAGS_CHAIN, flags->chain.given, "gemm_gemm and conv_gemm"},
+      {FLAGS_ATTENTION, flags->attention.given, "attention"},
+      {FLAGS_TRANSPOSE_C, flags->transpose_c.given, "gemm, gemm_gemm and conv_gemm"},
+      {FLAGS_TRANSPOSE_O, flags->transpose_o.given, "attention, gemm_gemm and conv_gemm"},
+  };
+  for (int i = 0; i < COUNT_OF(sets); i++)
+    if (sets[i].given && !(operation->flag_sets & sets[i].set))
+      return fail(error, "%s belongs to %s, not to %s", sets[i].given, sets[i].owners,
+                  operation->flag_sets == FLAGS_CONV ? "a convolution" : operation->name);
+  return true;
+}
+
 static bool choose_operation(const OperationFlags *flags, const Operation **out_operation,
                              GabbroError *error) {
-  if (flags->name)
-    return operation_find(flags->name, out_operation, error);
-  bool is_gemm = flags->gemm.m || flags->gemm.n || flags->gemm.k;
-  if (!is_gemm && !flags->conv.given && !flags->built_in_sizes)
+  const Operation *operation = operation_implied(flags);
+  if (flags->name && !operation_find(flags->name, &operation, error))
+    return false;
+  if (!operation && !flags->built_in_sizes)
     return fail(error, "no problem is given; name an MLIR file, or use --operation with the sizes "
                        "that --help lists");
-  *out_operation = is_gemm ? &gemm_operation : &conv_operations[GABBRO_CONV_FORWARD];
-  return true;
+  *out_operation = operation ? operation : &conv_operations[GABBRO_CONV_FORWARD];
+  return check_flag_sets(flags, *out_operation, error);
 }
 
 static bool parse_input_types(const char *text, OperandTypes *types, GabbroError *error) {
@@ -141,6 +185,22 @@ bool operation_types(const OperationFlags *flags, OperandTypes *out_types, Gabbr
     return fail(error, "inputs of two types need -out_datatype");
   *out_types = types;
   return true;
+}
+
+bool operation_single_type(const OperationFlags *flags, GabbroType *out_type, GabbroError *error) {
+  OperandTypes types = {GABBRO_TYPE_F32, GABBRO_TYPE_F32};
+  if (flags->input_types && !parse_input_types(flags->input_types, &types, error))
+    return fail_in(error, "-t");
+  GabbroType output = types.a == GABBRO_TYPE_I8 ? GABBRO_TYPE_F16 : types.a;
+  const char *other = types.b != types.a                          ? "-t"
+                      : flags->a_type && flags->a_type != types.a ? "--a_dtype"
+                      : flags->b_type && flags->b_type != types.a ? "--b_dtype"
+                      : flags->c_type && flags->c_type != output  ? "--out_datatype"
+                                                                  : NULL;
+  *out_type = types.a;
+  return !other ||
+         fail(error, "%s asks for a second type, but here -t %s decides the type of every tensor",
+              other, gabbro_type_name(types.a));
 }
 
 bool problem_flags_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES],

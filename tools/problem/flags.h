@@ -12,9 +12,37 @@
 typedef struct {
   const char *given;
   int64_t m, n, k;
-  bool transpose_a, transpose_b, transpose_c;
-  bool dynamic_m, tf32;
+  bool transpose_a, transpose_b;
 } GemmFlags;
+
+// What only a GEMM on its own takes.
+typedef struct {
+  const char *given;
+  bool dynamic_m, tf32;
+} SingleGemmFlags;
+
+typedef struct {
+  const char *given;
+  int64_t o;
+  GabbroBetween between;
+} ChainFlags;
+
+typedef struct {
+  const char *given;
+  int64_t seq_len_q, seq_len_k, head_dim_qk, head_dim_v, num_heads_q, num_heads_kv;
+  int64_t split_kv, sliding_window_size;
+  bool transpose_q, transpose_k, transpose_v;
+  bool has_scale, has_bias, causal, causal_bottom_right, return_lse;
+  const char *current_seq_len, *prefix_offset; // Numbers and commas.
+  GabbroType softmax_type;
+  OptionReal softmax_scale;
+} AttentionFlags;
+
+// A flag that some operations share, and the others refuse.
+typedef struct {
+  const char *given;
+  bool value;
+} SharedSwitch;
 
 typedef struct {
   int64_t input, filter, output, stride, dilation;
@@ -39,7 +67,11 @@ typedef struct {
   bool built_in_sizes;
   const char *kernel_name;
   GemmFlags gemm;
+  SingleGemmFlags single_gemm;
   ConvFlags conv;
+  ChainFlags chain;
+  AttentionFlags attention;
+  SharedSwitch transpose_c, transpose_o;
 } OperationFlags;
 
 // How to compile it.
@@ -82,7 +114,7 @@ bool problem_flags_check_file(const ProblemFlags *flags, GabbroError *error);
 // The compiler's options alone.
 GabbroOptions target_options_of(const TargetFlags *flags);
 
-enum { PROBLEM_KEY_BYTES = 512 };
+enum { PROBLEM_KEY_BYTES = 1024 };
 
 // The operation as a line of rocMLIR's problem lists.
 bool problem_flags_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES],

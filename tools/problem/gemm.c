@@ -11,10 +11,14 @@ const Option gemm_options[] = {
     {"k", OPTION_INT, offsetof(GemmFlags, k), "K", "Columns of A and rows of B", 1, INT64_MAX},
     {"transA", OPTION_BOOL, offsetof(GemmFlags, transpose_a), NULL, "A is [G,K,M], not [G,M,K]"},
     {"transB", OPTION_BOOL, offsetof(GemmFlags, transpose_b), NULL, "B is [G,N,K], not [G,K,N]"},
-    {"transC", OPTION_BOOL, offsetof(GemmFlags, transpose_c), NULL, "C is [G,N,M], not [G,M,N]"},
-    {"dynamic-m", OPTION_BOOL, offsetof(GemmFlags, dynamic_m), NULL,
+    {0},
+};
+
+const Option single_gemm_options[] = {
+    {NULL, OPTION_WITNESS, offsetof(SingleGemmFlags, given)},
+    {"dynamic-m", OPTION_BOOL, offsetof(SingleGemmFlags, dynamic_m), NULL,
      "M is the kernel's last argument, from 1 to the value of -m"},
-    {"tf32", OPTION_BOOL, offsetof(GemmFlags, tf32), NULL,
+    {"tf32", OPTION_BOOL, offsetof(SingleGemmFlags, tf32), NULL,
      "Let f32 inputs lose all but 10 bits of their fractions, for faster matrix instructions"},
     {"scaledGemm|transScaleA|transScaleB", OPTION_UNSUPPORTED, .help = "there is no scaled GEMM",
      .accepted = "false"},
@@ -25,8 +29,6 @@ const Option gemm_options[] = {
 
 static bool describe(const OperationFlags *flags, GabbroGemm *out_gemm, GabbroError *error) {
   OperandTypes types;
-  if (flags->conv.given)
-    return fail(error, "%s belongs to convolution, not to gemm", flags->conv.given);
   if (!operation_types(flags, &types, error))
     return false;
   GabbroGemm gemm = {
@@ -40,16 +42,16 @@ static bool describe(const OperationFlags *flags, GabbroGemm *out_gemm, GabbroEr
       .k = flags->gemm.k,
       .transpose_a = flags->gemm.transpose_a,
       .transpose_b = flags->gemm.transpose_b,
-      .transpose_c = flags->gemm.transpose_c,
-      .dynamic_m = flags->gemm.dynamic_m,
+      .transpose_c = flags->transpose_c.value,
+      .dynamic_m = flags->single_gemm.dynamic_m,
       .name = flags->kernel_name,
-      .tf32 = flags->gemm.tf32,
+      .tf32 = flags->single_gemm.tf32,
   };
   if (flags->built_in_sizes) {
     gemm.batch = 1;
-    gemm.m = 1024;
-    gemm.n = 512;
-    gemm.k = 769;
+    gemm.m = BUILT_IN_M;
+    gemm.n = BUILT_IN_N;
+    gemm.k = BUILT_IN_K;
   }
   const char *missing = !gemm.m ? "-m" : !gemm.n ? "-n" : !gemm.k ? "-k" : NULL;
   if (missing)
@@ -63,8 +65,6 @@ static bool create(const ProblemFlags *flags, GabbroProblem **out_problem, Gabbr
   return describe(&flags->operation, &gemm, error) &&
          gabbro_problem_create_gemm(&gemm, out_problem, error);
 }
-
-static const char *truth(bool value) { return value ? "true" : "false"; }
 
 // rocMLIR's keys have no -transC, run-time M or tf32, so those appear only when they are set.
 static bool write_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES],
@@ -86,6 +86,7 @@ static bool write_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES]
 
 const Operation gemm_operation = {
     .name = "gemm",
+    .flag_sets = FLAGS_GEMM | FLAGS_SINGLE_GEMM | FLAGS_TRANSPOSE_C,
     .create = create,
     .write_key = write_key,
     .list_types = (const char *const[]){"f32", "f16", "i8", NULL},

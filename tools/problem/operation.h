@@ -5,8 +5,20 @@
 
 #include "tools/problem/flags.h"
 
+// The sets of flags that only some operations take.
+typedef enum {
+  FLAGS_GEMM = 1 << 0,
+  FLAGS_SINGLE_GEMM = 1 << 1,
+  FLAGS_CONV = 1 << 2,
+  FLAGS_CHAIN = 1 << 3,
+  FLAGS_ATTENTION = 1 << 4,
+  FLAGS_TRANSPOSE_C = 1 << 5,
+  FLAGS_TRANSPOSE_O = 1 << 6,
+} FlagSet;
+
 typedef struct {
   const char *name;
+  unsigned flag_sets; // Those that it takes.
   bool (*create)(const ProblemFlags *flags, GabbroProblem **out_problem, GabbroError *error);
   bool (*write_key)(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES], GabbroError *error);
   // What a list line stands for when it omits them: each of these types, and both values of each of
@@ -15,15 +27,28 @@ typedef struct {
   const char *const *list_switches;
 } Operation;
 
+enum { BUILT_IN_M = 1024, BUILT_IN_N = 512, BUILT_IN_K = 769 }; // The GEMM of -p.
 extern const Operation gemm_operation;
-extern const Option gemm_options[];
+extern const Option gemm_options[], single_gemm_options[];
+
+extern const Operation attention_operation;
+extern const Option attention_options[];
+
+extern const Operation gemm_gemm_operation, conv_gemm_operation;
+extern const Option chain_options[];
 
 enum { CONV_DIRECTION_COUNT = 3 };
 extern const Operation conv_operations[CONV_DIRECTION_COUNT]; // By GabbroConvDirection.
 extern const Option conv_options[];
+// The convolution that the flags describe, and a warning for each padding that another overrides.
+bool conv_describe(const ProblemFlags *flags, GabbroConv *out_conv, GabbroError *error);
+void conv_warn_of_padding(const OperationFlags *flags);
 
 // The operation called `name`.
 bool operation_find(const char *name, const Operation **out_operation, GabbroError *error);
+
+// The operation whose sizes the flags give, or NULL.
+const Operation *operation_implied(const OperationFlags *flags);
 
 typedef struct {
   GabbroType a, b, c;
@@ -31,5 +56,11 @@ typedef struct {
 
 // The types that the flags give, with rocMLIR's defaults.
 bool operation_types(const OperationFlags *flags, OperandTypes *out_types, GabbroError *error);
+
+// The same for an operation that has -t alone.
+bool operation_single_type(const OperationFlags *flags, GabbroType *out_type, GabbroError *error);
+
+// A boolean as a list line has it.
+static inline const char *truth(bool value) { return value ? "true" : "false"; }
 
 #endif
