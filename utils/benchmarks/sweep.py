@@ -16,7 +16,9 @@ from conv_lines import TYPE_WORDS
 
 TYPES = tuple(TYPE_WORDS)
 DIRECTIONS = {"conv": 1, "conv_bwd_data": 2, "conv_bwd_weight": 4}
-OPERATIONS = ("gemm", *DIRECTIONS)
+OPERATIONS = ("gemm", *DIRECTIONS, "attention", "gemm_gemm", "conv_gemm")
+WITH_I8 = ("gemm", "conv", "attention")
+GEMM_O = 64  # The columns of the product that follows each convolution in conv_gemm.
 
 
 def read_lines(name: str) -> list[str]:
@@ -35,16 +37,38 @@ def has_type(line: str, name: str) -> bool:
     return line.split()[0] == TYPE_WORDS[name] or f"-t {name} " in line
 
 
-def read_problems(operation: str, types: list[str] | None) -> list[str]:
-    family = "conv" if operation in DIRECTIONS else operation
+def read_workloads(family: str) -> list[str]:
     headline = [line for line in read_lines("headline.txt") if f"--operation {family} " in line]
-    lines = read_lines(f"{family}.txt") + headline
+    return read_lines(f"{family.replace('_', '-')}.txt") + headline
+
+
+def with_second_product(line: str) -> str:
+    """There is no list of conv_gemm, so it takes the convolutions."""
+    for name, word in TYPE_WORDS.items():
+        line = re.sub(rf"^{word} (.*?)( -t 1)?$", rf"-t {name} \1", line)
+    line = re.sub(r" -(F|O|m|out_layout) \S+", "", line)
+    line = line.replace("--operation conv ", "--operation conv_gemm ")
+    return f"{line} -transC=false -transO=false -gemmO {GEMM_O}"
+
+
+def read_problems(operation: str, types: list[str] | None) -> list[str]:
+    lines = read_workloads("conv" if operation.startswith("conv") else operation)
     if operation in DIRECTIONS:
         lines = [line.replace("--operation conv ", f"--operation {operation} ") for line in lines]
         lines = [re.sub(r" -F \d+ ", f" -F {DIRECTIONS[operation]} ", line) for line in lines]
+    elif operation == "conv_gemm":
+        lines = [with_second_product(line) for line in lines if re.search(r" -g 1\b", line)]
+    # A line without a type stands for them all. Each gets its own, to be counted by itself.
+    lines = [
+        typed
+        for line in lines
+        for typed in (
+            [line] if any(has_type(line, t) for t in TYPES) else [f"-t {t} {line}" for t in TYPES]
+        )
+    ]
     if types:
         lines = [retyped(line, name) for line in lines for name in types]
-    allowed = [name for name in TYPES if name != "i8" or operation == family]
+    allowed = [name for name in TYPES if name != "i8" or operation in WITH_I8]
     return [line for line in dict.fromkeys(lines) if any(has_type(line, t) for t in allowed)]
 
 
