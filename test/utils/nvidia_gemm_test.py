@@ -33,7 +33,8 @@ class Api(unittest.TestCase):
             "sizeof(GabbroValue) == 8",
         ]
         facts += [f"GABBRO_SWITCH_{s.upper()} == {i}" for i, s in enumerate(gabbro_api.SWITCHES)]
-        for name in ("Error", "Gemm", "ConvAxis", "Conv", "Options", "DeviceInfo", "Argument"):
+        names = ["Error", "ConvAxis", "Options", "DeviceInfo", "Argument"]
+        for name in names + [kind.__name__ for kind in gabbro_api.KINDS]:
             struct = getattr(gabbro_api, name)
             for field, kind in struct._fields_:
                 facts.append(f"offsetof(Gabbro{name}, {field}) == {getattr(struct, field).offset}")

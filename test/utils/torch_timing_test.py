@@ -13,13 +13,16 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
+import attention_lines
 import conv_lines
 import gabbro_api
 import gemm_lines
 import side_by_side
 import torch
+import torch_attention
 import torch_conv
 import torch_gemm
+import torch_gemm_gemm
 import torch_timing
 from conv_lines import DIRECTIONS, NCHW, NHWC
 
@@ -43,6 +46,7 @@ def alternate(graphs, rounds):
 torch_timing.empty, torch_timing.alternate = empty, alternate
 torch_timing.capture = lambda run, sets: (run, sets)
 torch_timing.MAX_SETS = 2
+torch_attention.PEER = torch_attention.SDPBackend.MATH
 torch.cuda.current_stream = lambda: types.SimpleNamespace(cuda_stream=None)
 
 
@@ -56,6 +60,21 @@ class Agreement(unittest.TestCase):
         self.assertTrue(measure(torch_gemm, problem).agree)
         wrong = dataclasses.replace(problem, transpose_b=True)
         self.assertFalse(measure(torch_gemm, problem, wrong).agree)
+
+    def test_an_attention(self):
+        for transposed in ("k", "qvo"):
+            problem = attention_lines.Attention("f16", 2, 4, 2, 33, 50, 16, 16, transposed, True)
+            result = measure(torch_attention, problem)
+            self.assertTrue(result.agree)
+            self.assertEqual(len(result.others), 1)
+        wrong = dataclasses.replace(problem, causal=False)
+        self.assertFalse(measure(torch_attention, problem, wrong).agree)
+
+    def test_two_gemms(self):
+        problem = attention_lines.GemmGemm("f16", 1, 33, 20, 70, 24, "bc")
+        self.assertTrue(measure(torch_gemm_gemm, problem).agree)
+        wrong = dataclasses.replace(problem, transposed="b")
+        self.assertFalse(measure(torch_gemm_gemm, problem, wrong).agree)
 
     def test_each_layout_and_direction_of_a_convolution(self):
         other = ("g0kc1", "g0nc1", "ngk01")

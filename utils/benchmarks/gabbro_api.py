@@ -46,6 +46,47 @@ class Conv(ctypes.Structure):
     )
 
 
+class Attention(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("type", c_int),
+        *((name, c_int64) for name in ("batch", "num_heads_q", "num_heads_kv")),
+        *((name, c_int64) for name in ("seq_len_q", "seq_len_k", "head_dim_qk", "head_dim_v")),
+        *((f"transpose_{name}", c_bool) for name in "qkvo"),
+        *(
+            (f"has_{name}", c_bool)
+            for name in ("scale", "bias", "current_seq_len", "prefix_offset")
+        ),
+        ("return_lse", c_bool),
+        ("causal", c_int),
+        *((name, c_int64) for name in ("sliding_window_size", "split_kv")),
+        ("softmax_type", c_int),
+        ("softmax_scale", ctypes.c_float),
+        ("softmax_scale_may_be_zero", c_bool),
+        ("name", c_char_p),
+    )
+
+
+class GemmGemm(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("type", c_int),
+        *((name, c_int64) for name in ("batch", "m", "n", "k", "o")),
+        *((f"transpose_{name}", c_bool) for name in "abco"),
+        ("between", c_int),
+        ("name", c_char_p),
+    )
+
+
+Description = Gemm | Conv | Attention | GemmGemm
+KINDS: dict[type[ctypes.Structure], str] = {
+    Gemm: "gemm",
+    Conv: "conv",
+    Attention: "attention",
+    GemmGemm: "gemm_gemm",
+}
+
+
 class Options(ctypes.Structure):
     _fields_ = (
         ("struct_size", c_size_t),
@@ -78,8 +119,7 @@ VALUES = POINTER(c_int64)  # A GabbroValue is an address or an integer, of 64 bi
 # The result, and then the parameters.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "type_from_name": (c_int, c_char_p),
-    "problem_create_gemm": (c_bool, POINTER(Gemm), OUT, ERROR),
-    "problem_create_conv": (c_bool, POINTER(Conv), OUT, ERROR),
+    **{f"problem_create_{n}": (c_bool, POINTER(kind), OUT, ERROR) for kind, n in KINDS.items()},
     "problem_destroy": (None, HANDLE),
     "compile": (c_bool, HANDLE, POINTER(Options), OUT, ERROR),
     "kernel_code": (c_void_p, HANDLE, POINTER(c_size_t)),
@@ -142,14 +182,13 @@ class Device:
 
 
 class Module:
-    """A problem of fixed sizes, compiled and loaded. It takes three tensors and the workspaces."""
+    """A problem of fixed sizes, compiled and loaded. It takes its tensors and the workspaces."""
 
-    def __init__(self, device: Device, description: Gemm | Conv, options: Options) -> None:
+    def __init__(self, device: Device, description: Description, options: Options) -> None:
         library = self.library = device.library
         description.struct_size = ctypes.sizeof(description)
         options.struct_size = ctypes.sizeof(options)
-        kind = "gemm" if isinstance(description, Gemm) else "conv"
-        problem = library.create(f"problem_create_{kind}", byref(description))
+        problem = library.create(f"problem_create_{KINDS[type(description)]}", byref(description))
         try:
             kernel = library.create("compile", problem, byref(options))
         finally:

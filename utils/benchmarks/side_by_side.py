@@ -33,7 +33,7 @@ class Problem(Protocol):
     @property
     def operations(self) -> int: ...
 
-    def describe(self, library: gabbro_api.Library) -> gabbro_api.Gemm | gabbro_api.Conv: ...
+    def describe(self, library: gabbro_api.Library) -> gabbro_api.Description: ...
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Peer:
     # The module that times it, with start(device), measure(problem, module, rounds) and release().
     module: str
     legend: str
+    others: Sequence[str] = ()  # Further peers, whose times are shown and enter no ratio.
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Timed:
     agree: bool
     config: str
     notes: Sequence[str] = ()
+    others: Sequence[float | None] = ()  # None for one that refused the problem.
 
 
 Result = Timed | str  # Or why there is none.
@@ -176,7 +178,7 @@ def print_table(
 ) -> int:
     """Takes a result for each problem. Returns how many failed."""
     units = (f"{side} {unit}" for unit in ("us", "TFLOP/s") for side in ("Gabbro", peer.name))
-    headings = (*units, "Ratio", "Result")
+    headings = (*units, *(f"{other} us" for other in peer.others), "Ratio", "Result")
     width = max(MIN_PROBLEM_WIDTH, *(len(str(problem)) for problem in problems))
 
     def print_row(problem: object, figures: Sequence[str], last: str) -> None:
@@ -192,11 +194,12 @@ def print_table(
     for problem in problems:
         result = next(results)
         if isinstance(result, str):
-            print_row(problem, [*"-----", "FAILED"], result)
+            print_row(problem, [*"-" * (len(headings) - 1), "FAILED"], result)
             continue
         times, ratio = (result.ours, result.theirs), result.theirs / result.ours
         figures = [f"{time:.2f}" for time in times]
         figures += [f"{problem.operations / time / 1e6:.1f}" for time in times]
+        figures += [f"{time:.2f}" if time else "-" for time in result.others]
         figures += [f"{ratio:.3f}", "agrees" if result.agree else "WRONG"]
         config = f"`{result.config}`" if markdown else result.config
         print_row(problem, figures, " ".join([config, *(f"({note})" for note in result.notes)]))

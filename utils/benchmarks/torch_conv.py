@@ -87,7 +87,7 @@ def measure(problem: Problem, module: Module, rounds: int) -> Timed:
             tensors[written].copy_(result)
         return difference(ours[written].values, theirs[written].values) <= TOLERANCES[problem.type]
 
-    our_time, their_time = torch_timing.race(module, ours, ours[written], run_cudnn, rounds)
+    our_time, their_time = torch_timing.race(module, ours, ours[written], [run_cudnn], rounds)
     notes = [] if shared else ["the peer has NCHW"]
     if (name := backend(problem, *arguments[0][:2])) != "Cudnn":
         notes.append(f"the peer is PyTorch's {name}")

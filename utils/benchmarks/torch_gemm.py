@@ -36,7 +36,7 @@ def measure(problem: Problem, module: Module, rounds: int) -> Timed:
     def run_cublas(i: int) -> None:
         (torch.mm if g == 1 else torch.bmm)(a.sets[i], b.sets[i], out=theirs.sets[i])
 
-    our_time, their_time = torch_timing.race(module, [a, b, ours], ours, run_cublas, rounds)
+    our_time, their_time = torch_timing.race(module, [a, b, ours], ours, [run_cublas], rounds)
     tolerance = TOLERANCES["tf32" if problem.tf32 else problem.type]
     agree = difference(ours.elements, theirs.elements) <= tolerance
     return Timed(our_time, their_time, agree, module.config)

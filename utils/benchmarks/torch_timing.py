@@ -76,10 +76,10 @@ def race(
     module: Module,
     operands: Sequence[Operand],
     result: Operand,
-    run_peer: Callable[[int], object],
+    peers: Sequence[Callable[[int], object]],
     rounds: int,
-) -> tuple[float, float]:
-    """The microseconds of one run of Gabbro and of the peer. `result`, one of the module's
+) -> list[float]:
+    """The microseconds of one run of Gabbro and of each peer. `result`, one of the module's
     `operands`, is left with only what the timed runs wrote."""
     sets = len(result.elements)
     workspaces = [empty(size, torch.uint8).fill_(0xFF) for size in module.workspace_bytes]
@@ -88,10 +88,9 @@ def race(
         tensors = [*(operand.elements[i] for operand in operands), *workspaces]
         module.launch([t.data_ptr() for t in tensors], torch.cuda.current_stream().cuda_stream)
 
-    graphs = [capture(run_gabbro, sets), capture(run_peer, sets)]
+    graphs = [capture(run, sets) for run in (run_gabbro, *peers)]
     result.storage.fill_(math.nan)
-    ours, theirs = (1e3 * time / sets for time in alternate(graphs, rounds))
-    return ours, theirs
+    return [1e3 * time / sets for time in alternate(graphs, rounds)]
 
 
 def difference(ours: Any, theirs: Any) -> float:
