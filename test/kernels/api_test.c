@@ -6,6 +6,7 @@
 #include "runtime/emulated.h"
 #include "test/unit.h"
 
+#include <math.h>
 #include <pthread.h>
 
 enum { UNWRITTEN = 0xffff };
@@ -247,6 +248,39 @@ static void bad_convolutions_are_refused(void **state) {
   assert_null(p);
 }
 
+#define ATTENTION(...)                                                                             \
+  (&(GabbroAttention){sizeof(GabbroAttention), .seq_len_q = 5, .seq_len_k = 40, .head_dim_qk = 16, \
+                      .head_dim_v = 8, __VA_ARGS__})
+
+static void bad_pairs_of_products_are_refused(void **state) {
+  (void)state;
+  GabbroProblem *p = NULL;
+  assert_refused(gabbro_problem_create_attention(NULL, &p, &error), "null pointer");
+  assert_refused(gabbro_problem_create_attention(&(GabbroAttention){0}, &p, &error),
+                 "struct_size is 0");
+  assert_refused(gabbro_problem_create_attention(ATTENTION(.batch = -1), &p, &error), "-g is -1");
+  assert_refused(gabbro_problem_create_attention(ATTENTION(.softmax_scale = NAN), &p, &error),
+                 "not a finite");
+  assert_refused(gabbro_problem_create_attention(ATTENTION(.sliding_window_size = -3), &p, &error),
+                 "sliding_window_size is -3");
+  GabbroGemmGemm gemms = {sizeof gemms, .m = 1, .n = 1, .k = 1, .o = -2};
+  assert_refused(gabbro_problem_create_gemm_gemm(&gemms, &p, &error), "gemmO is -2");
+  GabbroConvGemm chain = {sizeof chain, .o = 1};
+  assert_refused(gabbro_problem_create_conv_gemm(&chain, &p, &error), "conv is a null pointer");
+  chain.conv = CONV(.direction = GABBRO_CONV_BACKWARD_DATA);
+  assert_refused(gabbro_problem_create_conv_gemm(&chain, &p, &error), "is forward");
+  assert_null(p);
+}
+
+static void an_older_attention_ends_early(void **state) {
+  (void)state;
+  GabbroAttention *attention = ATTENTION(.split_kv = -1, .name = "not a name");
+  attention->struct_size = offsetof(GabbroAttention, transpose_q);
+  GabbroProblem *problem = NULL;
+  assert_ok(gabbro_problem_create_attention(attention, &problem, &error));
+  gabbro_problem_destroy(problem);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(offsets_pass_32_bits),
@@ -258,6 +292,8 @@ int main(void) {
       cmocka_unit_test(bad_descriptions_are_refused),
       cmocka_unit_test(a_convolution_takes_its_defaults),
       cmocka_unit_test(bad_convolutions_are_refused),
+      cmocka_unit_test(bad_pairs_of_products_are_refused),
+      cmocka_unit_test(an_older_attention_ends_early),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,8 +19,8 @@ const Option batch_options[] = {
      "one for each processor",
      1, MAX_JOBS},
     {"data-type", OPTION_COMMA_LIST, offsetof(BatchFlags, data_types), "TYPE,...",
-     "What a list line without a type stands for. Default: f32,f16,i8, and bf16 too for a "
-     "convolution"},
+     "What a list line without a type stands for. Default: f32,f16,i8 for a GEMM, and else every "
+     "type that the operation takes"},
     {0},
 };
 

@@ -26,9 +26,7 @@ static const char *const flag_letters[] = {"gkc01201201", "ngc012012", "ngk01201
    .maximum = INT64_MAX}
 #define SIZE(name, field) NUMBER(name, OPTION_INT, field, 1)
 
-// Of two rows with one name the first counts, so these hide the flags of gemm.
-static const Option line_options[] = {
-    {"F", OPTION_INT, offsetof(ConvLine, directions), .maximum = (1 << CONV_DIRECTION_COUNT) - 1},
+static const Option letter_options[] = {
     {"f", OPTION_STRING, offsetof(ConvLine, layouts[CONV_FILTER])},
     {"I", OPTION_STRING, offsetof(ConvLine, layouts[CONV_INPUT])},
     {"O", OPTION_STRING, offsetof(ConvLine, layouts[CONV_OUTPUT])},
@@ -45,23 +43,46 @@ static const Option line_options[] = {
     SIZE("j", axes[1].dilation),
     NUMBER("p", OPTION_GIVEN_INT, axes[0].padding, 0),
     NUMBER("q", OPTION_GIVEN_INT, axes[1].padding, 0),
+    {0},
+};
+
+// Of two rows with one name the first counts, so in these two tables the letters hide gemm's flags.
+static const Option conv_gemm_line_options[] = {
+    {"operation|op", OPTION_UNSUPPORTED, .value = "NAME", .accepted = "conv_gemm",
+     .help = "a line with -H and -gemmO is a conv_gemm"},
+    {NULL, OPTION_GROUP, .group = letter_options},
+    {NULL, OPTION_GROUP, offsetof(ConvLine, flags), .group = problem_options},
+    {0},
+};
+
+static const Option conv_line_options[] = {
+    {"F", OPTION_INT, offsetof(ConvLine, directions), .maximum = (1 << CONV_DIRECTION_COUNT) - 1},
     {"m", OPTION_UNSUPPORTED, .value = "MODE", .accepted = "conv",
      .help = "the only mode is conv; a transposed convolution is -F 2"},
     {"t", OPTION_UNSUPPORTED, .value = "0|1", .accepted = "0|1",
      .help = "on this line it is MIOpenDriver's timer; the first word gives the type"},
     {"operation|op", OPTION_UNSUPPORTED, .value = "NAME",
      .help = "on this line -F gives the direction"},
+    {NULL, OPTION_GROUP, .group = letter_options},
     {NULL, OPTION_GROUP, offsetof(ConvLine, flags), .group = problem_options},
     {0},
 };
 
 static bool is_type_word(const char *word) { return strncmp(word, "conv", 4) == 0; }
 
-bool conv_line_matches(int count, char *const *words) {
+static bool has_flag(int count, char *const *words, const Option *table, const char *flag) {
   for (int i = 0; i < count; i++)
-    if (strcmp(words[i], "-H") == 0)
+    if (options_find(table, words[i]) == options_find(table, flag))
       return true;
-  return count > 0 && is_type_word(words[0]);
+  return false;
+}
+
+bool conv_line_matches(int count, char *const *words) {
+  return has_flag(count, words, letter_options, "-H") || (count > 0 && is_type_word(words[0]));
+}
+
+bool conv_line_has_second_product(int count, char *const *words) {
+  return has_flag(count, words, problem_options, "-gemmO");
 }
 
 static bool parse_type_word(const char *word, const char **out_type, GabbroError *error) {
@@ -88,8 +109,10 @@ bool conv_line_parse(const ProblemFlags *base, int count, char **words, ConvLine
                      GabbroError *error) {
   ConvLine line = {*base};
   int first = is_type_word(words[0]);
+  const Option *table =
+      conv_line_has_second_product(count, words) ? conv_gemm_line_options : conv_line_options;
   if ((first && !parse_type_word(words[0], &line.flags.operation.input_types, error)) ||
-      !options_parse(line_options, &line, count - first, words + first, error))
+      !options_parse(table, &line, count - first, words + first, error))
     return false;
   if (line.flags.file)
     return fail(error, "expected a flag, but found '%s'", line.flags.file);

@@ -15,6 +15,8 @@ typedef struct {
 
 // Whether the words are such a line: they start with a type word or have -H.
 bool conv_line_matches(int count, char *const *words);
+// Whether such a line is that of a conv_gemm. There -t is the type, and booleans have an `=`.
+bool conv_line_has_second_product(int count, char *const *words);
 
 // Each flag starts as in `base`. The layouts are rewritten in place.
 bool conv_line_parse(const ProblemFlags *base, int count, char **words, ConvLine *out_line,

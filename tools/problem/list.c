@@ -1,6 +1,7 @@
 #include "tools/problem/list.h"
 
 #include "base/error.h"
+#include "base/util.h"
 #include "tools/problem/conv_line.h"
 #include "tools/problem/operation.h"
 
@@ -114,9 +115,9 @@ static bool parse_line(Line *line, ProblemFlags *flags, const Operation **out_op
     return false;
   if (flags->file)
     return fail(error, "expected a flag, but found '%s'", flags->file);
+  const Operation *implied = operation_implied(&flags->operation);
   if (!flags->operation.name)
-    flags->operation.name = flags->operation.conv.given ? conv_operations[GABBRO_CONV_FORWARD].name
-                                                        : gemm_operation.name;
+    flags->operation.name = (implied ? implied : &gemm_operation)->name;
   char key[PROBLEM_KEY_BYTES];
   return operation_find(flags->operation.name, out_operation, error) &&
          problem_flags_key(flags, key, error);
@@ -180,12 +181,36 @@ static bool append_conv(const ProblemFlags *flags, void *user) {
   return append(to->list, &(ListEntry){.line = to->line, .flags = *flags}, to->error);
 }
 
+// An omitted layout stands for NHWC and NCHW, whatever the other is.
+static bool expand_conv_gemm(ProblemList *list, const Line *line, ListEntry entry,
+                             const OptionList *types, GabbroError *error) {
+  static const char *const filters[] = {"k01c", "kc01"}, *const inputs[] = {"n01c", "nc01"};
+  ConvFlags *conv = &entry.flags.operation.conv;
+  const char *filter = conv->filter_layout, *input = conv->input_layout;
+  entry.flags.operation.name = conv_gemm_operation.name;
+  for (int f = 0; f < (filter ? 1 : COUNT_OF(filters)); f++) {
+    for (int i = 0; i < (input ? 1 : COUNT_OF(inputs)); i++) {
+      conv->filter_layout = filter ? filter : filters[f];
+      conv->input_layout = input ? input : inputs[i];
+      if (!expand(list, line, entry, &conv_gemm_operation, types, error))
+        return false;
+    }
+  }
+  return true;
+}
+
 static bool add_conv_line(ProblemList *list, Line *line, ListEntry entry, const OptionList *types,
                           GabbroError *error) {
   ConvLine conv;
   GabbroError refusal;
+  bool is_conv_gemm = conv_line_has_second_product(line->count, line->words);
+  if (is_conv_gemm)
+    rewrite_as_flags(line);
   if (!conv_line_parse(&entry.flags, line->count, line->words, &conv, &refusal))
     return append_refusal(list, entry.line, refusal.message, error);
+  entry.flags = conv.flags;
+  if (is_conv_gemm)
+    return expand_conv_gemm(list, line, entry, types, error);
   return conv_line_expand(&conv, types, append_conv, &(Destination){list, entry.line, error});
 }
 
