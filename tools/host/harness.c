@@ -8,6 +8,7 @@
 #include "tools/host/emit.h"
 #include "tools/host/lower.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -94,6 +95,21 @@ static Operand allocate(Harness *h, int i) {
   return operand;
 }
 
+// Repeats the argument's `gabbro.example`. Returns false if it has none.
+static bool fill_example(Harness *h, int i, Operand to) {
+  MlirAttribute example = ir_argument_attr(h->kernel, i, "gabbro.example");
+  bool exists = !mlirAttributeIsNull(example) && mlirAttributeIsADenseI64Array(example);
+  intptr_t count = exists ? mlirDenseArrayGetNumElements(example) : 0;
+  for (intptr_t j = 0; j < count; j++) {
+    MlirValue first = ir_i64(&h->b, j);
+    MlirValue period = ir_i64(&h->b, count);
+    MlirValue value = host_f64(&h->b, (double)mlirDenseI64ArrayGetElement(example, j));
+    host_call_runner(&h->b, "gabbro_runner_fill_every",
+                     VALUES(to.address, to.count, to.type, first, period, value));
+  }
+  return count > 0;
+}
+
 static void fill(Harness *h, int i, Operand to) {
   Builder *b = &h->b;
   const DataFlags *data = &h->flags->main.data;
@@ -141,6 +157,20 @@ static double limit_or(OptionReal flag, double fallback) {
   return flag.given ? flag.value : fallback;
 }
 
+// No data makes a softmax exact. Its weights are rounded to the type, and so a right result may be
+// off by a unit or two in the last place, which is any multiple of one that nearly cancels.
+static bool has_softmax(const Harness *h) {
+  return ir_first(ir_body(h->kernel), "graph.attention").ptr;
+}
+
+static double default_rms_limit(const Harness *h, GabbroType type) {
+  if (type == GABBRO_TYPE_F16)
+    return has_softmax(h) ? 2e-3 : 1e-3;
+  if (type == GABBRO_TYPE_BF16)
+    return has_softmax(h) ? 1.6e-2 : 1e-3;
+  return 3e-5;
+}
+
 // rocMLIR's tests pass thresholds meant for f32 with every type, and rely on 16-bit floats keeping
 // their own for the relative difference.
 static void compare(Harness *h, int i, Operand result, Operand expected) {
@@ -151,9 +181,11 @@ static void compare(Harness *h, int i, Operand result, Operand expected) {
   if (narrow && check->rel_limit.given)
     fprintf(stderr, "note: --relDiff_threshold does not apply to %s results\n",
             gabbro_type_name(type));
-  MlirValue rms_limit = host_f64(b, limit_or(check->rms_limit, narrow ? 1e-3 : 3e-5));
+  MlirValue rms_limit = host_f64(b, limit_or(check->rms_limit, default_rms_limit(h, type)));
   MlirValue abs_limit = host_f64(b, limit_or(check->abs_limit, 100));
-  MlirValue rel_limit = host_f64(b, narrow ? 100 : limit_or(check->rel_limit, 1e-6));
+  double given_rel_limit = limit_or(check->rel_limit, 1e-6);
+  bool unbounded = has_softmax(h) && (narrow || !check->rel_limit.given);
+  MlirValue rel_limit = host_f64(b, unbounded ? INFINITY : narrow ? 100 : given_rel_limit);
   MlirValue abs_ignored = host_f64(b, limit_or(check->abs_limit, 0));
   MlirValue report = ir_i32(b, check->report);
   host_call_runner(b, "gabbro_runner_compare",
@@ -171,7 +203,7 @@ static void prepare_operands(Harness *h, bool checked, Operand *out_tested, Oper
     host_call_runner(&h->b, "gabbro_runner_seed", VALUES(ir_i64(&h->b, h->seed)));
   for (int i = 0; i < h->count; i++) {
     out_tested[i] = out_expected[i] = allocate(h, i);
-    if (is_buffer(h, i))
+    if (is_buffer(h, i) && !fill_example(h, i, out_tested[i]))
       fill(h, i, out_tested[i]);
     if (is_buffer(h, i) && h->parameters[i]->role != GABBRO_ROLE_OUTPUT &&
         h->flags->main.print_inputs)
@@ -242,7 +274,7 @@ static MlirOperation add_gpu_reference(MlirOperation kernel, GabbroOptions optio
 static bool has_matrix_instructions(const Harness *h, const Target *target) {
   for (int i = 0; i < h->count; i++) {
     const MmaAtom *atoms[MAX_MMA_ATOMS];
-    if (h->parameters[i]->role == GABBRO_ROLE_INPUT &&
+    if (h->parameters[i]->role == GABBRO_ROLE_INPUT && h->parameters[i]->type != GABBRO_TYPE_I32 &&
         (mma_atoms(target, h->parameters[i]->type, false, atoms) == 0 || !atom_is_matrix(atoms[0])))
       return false;
   }

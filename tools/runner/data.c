@@ -31,8 +31,13 @@ void gabbro_runner_fill_pattern(void *data, int64_t count, GabbroType type) {
 }
 
 void gabbro_runner_fill_constant(void *data, int64_t count, GabbroType type, double value) {
+  gabbro_runner_fill_every(data, count, type, 0, 1, value);
+}
+
+void gabbro_runner_fill_every(void *data, int64_t count, GabbroType type, int64_t first,
+                              int64_t period, double value) {
   check_allocated(data, count, type);
-  for (int64_t i = 0; i < count; i++)
+  for (int64_t i = first; i < count; i += period)
     number_store(type, data, i, value);
 }
 

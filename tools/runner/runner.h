@@ -43,6 +43,9 @@ void gabbro_runner_seed(int64_t seed);
 // Repeats 0.5, -1, 0.75, or for integers 1, -1, 2.
 void gabbro_runner_fill_pattern(void *data, int64_t count, GabbroType type);
 void gabbro_runner_fill_constant(void *data, int64_t count, GabbroType type, double value);
+// Sets element `first` and every `period`th after it.
+void gabbro_runner_fill_every(void *data, int64_t count, GabbroType type, int64_t first,
+                              int64_t period, double value);
 // Whole numbers below `maximum`, and any numbers up to it.
 void gabbro_runner_fill_whole(void *data, int64_t count, GabbroType type, int64_t minimum,
                               int64_t maximum);
@@ -67,6 +70,7 @@ void gabbro_runner_compare(const void *result, const void *reference, int64_t co
   X(seed)                                                                                          \
   X(fill_pattern)                                                                                  \
   X(fill_constant)                                                                                 \
+  X(fill_every)                                                                                    \
   X(fill_whole)                                                                                    \
   X(fill_real)                                                                                     \
   X(print)                                                                                         \
