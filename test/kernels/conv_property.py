@@ -62,4 +62,5 @@ def draw_conv(rng):
     return [str(flag) for flag in flags + draw_layouts(rng, rank) + draw_target(rng)], []
 
 
-main(__doc__, draw_conv, ["default", "listed"])
+if __name__ == "__main__":
+    main(__doc__, draw_conv, ["default", "listed"])
