@@ -106,13 +106,21 @@ def spills(report: dict[str, Any]) -> str:
 
 def compile_with_triton(chip: str, layout: str, size: int, count: int, code: Path) -> list[float]:
     """Compiles the same GEMM `count` times in one new process. Returns the seconds of each."""
+    records = triton_records(chip, f"gemm_{layout.lower()}", size, count, code)
+    return [record["compile_seconds"] for record in records]
+
+
+def triton_records(
+    chip: str, kernel: str, size: int, count: int, code: Path
+) -> list[dict[str, Any]]:
+    """The same for any kernel of triton_peer.py. Returns its record of each compile."""
     python = Path(os.environ.get("GABBRO_TRITON_PYTHON") or BUILD / "venv/bin/python")
     if not python.is_file():
         sys.exit("run utils/check, or set GABBRO_TRITON_PYTHON to a Python with Triton 3.6")
     worker = Path(__file__).with_name("triton_worker.py")
     peer = data_file("tools/triton_peer.py").parent
-    arguments = (peer, chip, f"gemm_{layout.lower()}", str(size), str(count), code)
-    return [float(word) for word in run(python, "-B", worker, *arguments).stdout.split()]
+    arguments = (peer, chip, kernel, str(size), str(count), code)
+    return [json.loads(line) for line in run(python, "-B", worker, *arguments).stdout.splitlines()]
 
 
 class Table:

@@ -16,7 +16,12 @@ def overhead(gabbro: Path, code: Path) -> float:
 
 
 def emulator_counts(gabbro: Path, problem: list[str]) -> dict[str, str]:
-    output = common.run(gabbro, "run", *problem, "--verify", "--sample", "1", "--stats").stdout
+    return read_counts(
+        common.run(gabbro, "run", *problem, "--verify", "--sample", "1", "--stats").stdout
+    )
+
+
+def read_counts(output: str) -> dict[str, str]:
     return dict(line.split(": ", 1) for line in output.splitlines() if ": " in line)
 
 

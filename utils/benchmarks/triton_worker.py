@@ -1,10 +1,11 @@
 """Runs in Triton's Python: compiles a kernel of triton_peer.py, each time from an empty cache.
 
 Usage: triton_worker.py PEER_FOLDER CHIP KERNEL SIZE COUNT OUTPUT
-Prints the seconds of each compile.
+Prints the record of each compile as a line of JSON.
 """
 
 import importlib
+import json
 import sys
 from pathlib import Path
 
@@ -16,7 +17,7 @@ def main() -> None:
     for _ in range(int(count)):
         code, record = peer.build(kernel, chip, peer.TILINGS[chip][kernel], int(size))
         Path(output).write_bytes(code)
-        print(record["compile_seconds"])
+        print(json.dumps(record))
 
 
 if __name__ == "__main__":
