@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "base/util.h"
-#include "lib/reference/node.h"
+#include "lib/reference/attention.h"
 
 #include <assert.h>
 #include <pthread.h>
@@ -13,6 +13,14 @@
 // A batch is a square in the last two dimensions, so that its sums share their rows and columns.
 // A convolution's channels take one side of it, wherever they are.
 enum { BATCH_EDGE = 256, BATCH_SIZE = BATCH_EDGE * BATCH_EDGE };
+
+// A row of a chain is costly and serves all its columns, so a batch is a few whole rows.
+enum { CHAIN_ROWS = 64, CHAIN_COLUMNS = 4096 };
+enum { INTERMEDIATE_WORK = 256 }; // What handling one intermediate costs, in multiply-adds.
+
+static bool is_chain(const Node *node) {
+  return node->sum && (node_is_attention(node->sum) || node->sum->operands[0]->sum);
+}
 
 // One dimension of the elements that a spread request crosses.
 typedef struct {
@@ -133,14 +141,14 @@ static bool compute_spread_batch(int64_t index, void *user, GabbroError *error) 
 }
 
 // Thins the axes until they cross in at most `limit` elements, or only their ends are left. The
-// axis with the most indices goes first.
-static void thin_axes(Axis *axes, int rank, int64_t size, int64_t limit) {
-  while (size > limit && rank > 0) {
-    Axis *longest = axes;
-    for (int i = 1; i < rank; i++)
-      if (axes[i].count > longest->count)
+// axis with the most indices goes first. Axis `whole` is spared.
+static void thin_axes(Axis *axes, int rank, int whole, int64_t size, int64_t limit) {
+  while (size > limit) {
+    Axis *longest = NULL;
+    for (int i = 0; i < rank; i++)
+      if (i != whole && (!longest || axes[i].count > longest->count))
         longest = &axes[i];
-    if (longest->count <= 2)
+    if (!longest || longest->count <= 2)
       return;
     size /= longest->count;
     longest->count -= ceil_div(longest->count, 8);
@@ -149,8 +157,8 @@ static void thin_axes(Axis *axes, int rank, int64_t size, int64_t limit) {
 }
 
 // Takes the axis's share of a batch's room, and returns how many batches lie along the axis.
-static int64_t cut_axis(Axis *axis, int64_t *room) {
-  axis->batch_span = min64(axis->count, min64(*room, BATCH_EDGE));
+static int64_t cut_axis(Axis *axis, int64_t most, int64_t *room) {
+  axis->batch_span = min64(axis->count, min64(*room, most));
   assert(axis->batch_span > 0);
   *room /= axis->batch_span;
   return ceil_div(axis->count, axis->batch_span);
@@ -166,17 +174,21 @@ bool reference_compute_spread(const Reference *reference, const ReferenceCall *c
   assert(rank >= 0 && rank <= GABBRO_MAX_RANK);
   for (int i = 0; i < rank; i++)
     request.axes[i].count = request.axes[i].extent = node_extent(request.node, i, call->values);
-  thin_axes(request.axes, rank, size, limit);
+  bool chained = is_chain(request.node);
+  int channels = request.node->channel_dimension;
+  thin_axes(request.axes, rank, chained ? channels : -1, size, limit);
 
   int64_t batch_count = 1, room = BATCH_SIZE;
-  int channels = request.node->channel_dimension;
   if (channels >= 0) {
-    batch_count = cut_axis(&request.axes[channels], &room);
+    batch_count = cut_axis(&request.axes[channels], chained ? CHAIN_COLUMNS : BATCH_EDGE, &room);
     room = min64(room, 2 * BATCH_EDGE); // With few channels, more would only outgrow the cache.
   }
-  for (int i = rank - 1; i >= 0; i--)
-    if (i != channels)
-      batch_count *= cut_axis(&request.axes[i], &room);
+  for (int i = rank - 1; i >= 0; i--) {
+    if (i == channels)
+      continue;
+    batch_count *= cut_axis(&request.axes[i], chained ? CHAIN_ROWS : BATCH_EDGE, &room);
+    room = chained ? 1 : room;
+  }
   return parallel_for(batch_count, call->threads, compute_spread_batch, &request, error);
 }
 
@@ -239,6 +251,18 @@ double reference_multiply_adds(const Reference *reference, const GabbroValue *va
     total += node->definition->multiply_adds ? node->definition->multiply_adds(node) : count;
   }
   return total;
+}
+
+double reference_chain_work(const Reference *reference, const GabbroValue *values, int argument) {
+  const Node *node = reference->written[argument];
+  if (!node || !is_chain(node))
+    return 0;
+  const Node *second = node->sum, *first = second->operands[0]->sum;
+  int channels = node->channel_dimension;
+  double columns = channels >= 0 ? (double)node_extent(node, channels, values) : 1;
+  double inner = first ? (double)first->definition->sum_length(first, values) : 0;
+  double length = (double)second->definition->sum_length(second, values);
+  return length * (inner + INTERMEDIATE_WORK + columns) / columns;
 }
 
 int reference_kept_bits(const Reference *reference) {

@@ -5,22 +5,22 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "lib/frontend/conv.h"
 #include "lib/reference/sums.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FILTER, INPUT, OUTPUT, TENSOR_COUNT };
-enum { FIRST_AXIS = 3, MAX_TERM_RANK = 1 + CONV_MAX_AXES };
+enum { MAX_TERM_RANK = 1 + GABBRO_CONV_MAX_RANK };
 
-static const char *const tensor_names[TENSOR_COUNT] = {"filter", "input", "output"};
-static const char tensor_letters[TENSOR_COUNT][FIRST_AXIS + 1] = {"gkc", "ngc", "ngk"};
-static const char summed_letters[TENSOR_COUNT] = {[FILTER] = 'n', [INPUT] = 'k', [OUTPUT] = 'c'};
+static const char *const tensor_names[CONV_TENSOR_COUNT] = {"filter", "input", "output"};
+static const char tensor_letters[CONV_TENSOR_COUNT][CONV_FIRST_AXIS + 1] = {"gkc", "ngc", "ngk"};
+static const char summed_letters[CONV_TENSOR_COUNT] = {[CONV_FILTER] = 'n', [CONV_INPUT] = 'k', [CONV_OUTPUT] = 'c'};
 
 // The dimension of a tensor that has this letter, or -1.
 static int dimension_of(int tensor, char letter) {
-  for (int i = 0; i < FIRST_AXIS; i++)
+  for (int i = 0; i < CONV_FIRST_AXIS; i++)
     if (tensor_letters[tensor][i] == letter)
       return i;
   return -1;
@@ -32,7 +32,7 @@ static int tensor_of_operand(const Node *node, int operand) {
 
 static int64_t extent_of(const Node *node, int tensor, int dimension) {
   int computes = node->conv.computes;
-  assert(computes >= FILTER && computes <= OUTPUT && tensor >= FILTER && dimension >= 0);
+  assert(computes >= CONV_FILTER && computes <= CONV_OUTPUT && tensor >= CONV_FILTER && dimension >= 0);
   const Node *holder = tensor == computes ? node : node->operands[tensor - (tensor > computes)];
   return holder->shape[dimension].factor;
 }
@@ -41,14 +41,14 @@ bool import_conv(Reference *reference, MlirOperation op, Node *node, GabbroError
   (void)reference;
   if (!import_require_operands(node, 2, error))
     return false;
-  for (int i = 0; i < TENSOR_COUNT; i++)
+  for (int i = 0; i < CONV_TENSOR_COUNT; i++)
     if (strcmp(ir_as_string(ir_attr(op, "computes"), ""), tensor_names[i]) == 0)
       node->conv.computes = i;
-  ir_as_array(ir_attr(op, "strides"), node->conv.strides, CONV_MAX_AXES);
-  ir_as_array(ir_attr(op, "dilations"), node->conv.dilations, CONV_MAX_AXES);
-  ir_as_array(ir_attr(op, "padding"), node->conv.padding, CONV_MAX_AXES);
+  ir_as_array(ir_attr(op, "strides"), node->conv.strides, GABBRO_CONV_MAX_RANK);
+  ir_as_array(ir_attr(op, "dilations"), node->conv.dilations, GABBRO_CONV_MAX_RANK);
+  ir_as_array(ir_attr(op, "padding"), node->conv.padding, GABBRO_CONV_MAX_RANK);
   node->channel_dimension =
-      dimension_of(node->conv.computes, node->conv.computes == INPUT ? 'c' : 'k');
+      dimension_of(node->conv.computes, node->conv.computes == CONV_INPUT ? 'c' : 'k');
   return true;
 }
 
@@ -58,27 +58,27 @@ static int64_t tap_period(const Node *node, int axis) {
 }
 
 static int64_t term_extent(const Node *node, int index) {
-  int computes = node->conv.computes, tensor = computes == FILTER ? OUTPUT : FILTER;
-  assert(computes >= FILTER && computes <= OUTPUT);
+  int computes = node->conv.computes, tensor = computes == CONV_FILTER ? CONV_OUTPUT : CONV_FILTER;
+  assert(computes >= CONV_FILTER && computes <= CONV_OUTPUT);
   if (index == 0)
     return extent_of(node, tensor, dimension_of(tensor, summed_letters[computes]));
-  int64_t extent = extent_of(node, tensor, FIRST_AXIS + index - 1);
-  return computes == INPUT ? ceil_div(extent, tap_period(node, index - 1)) : extent;
+  int64_t extent = extent_of(node, tensor, CONV_FIRST_AXIS + index - 1);
+  return computes == CONV_INPUT ? ceil_div(extent, tap_period(node, index - 1)) : extent;
 }
 
 int64_t conv_length(const Node *node, const GabbroValue *values) {
   (void)values;
   int64_t length = 1;
-  for (int i = 0; i <= node->rank - FIRST_AXIS; i++)
+  for (int i = 0; i <= node->rank - CONV_FIRST_AXIS; i++)
     length *= term_extent(node, i);
   return length;
 }
 
 double conv_multiply_adds(const Node *node) {
-  double count = (double)extent_of(node, OUTPUT, 0);
+  double count = (double)extent_of(node, CONV_OUTPUT, 0);
   for (int i = 0; i < node->rank; i++)
-    count *= (double)extent_of(node, FILTER, i) *
-             (double)(i >= FIRST_AXIS ? extent_of(node, OUTPUT, i) : 1);
+    count *= (double)extent_of(node, CONV_FILTER, i) *
+             (double)(i >= CONV_FIRST_AXIS ? extent_of(node, CONV_OUTPUT, i) : 1);
   return count;
 }
 
@@ -92,17 +92,17 @@ typedef struct {
 static Walk walk_axis(const Node *node, int tensor, int axis, int64_t place) {
   int64_t stride = node->conv.strides[axis], dilation = node->conv.dilations[axis];
   int64_t padding = node->conv.padding[axis];
-  if (node->conv.computes != INPUT) {
-    if (tensor != INPUT)
+  if (node->conv.computes != CONV_INPUT) {
+    if (tensor != CONV_INPUT)
       return (Walk){0, 1, INT64_MAX};
-    return node->conv.computes == OUTPUT ? (Walk){place * stride - padding, dilation, INT64_MAX}
+    return node->conv.computes == CONV_OUTPUT ? (Walk){place * stride - padding, dilation, INT64_MAX}
                                          : (Walk){place * dilation - padding, stride, INT64_MAX};
   }
-  int64_t taps = extent_of(node, FILTER, FIRST_AXIS + axis), period = tap_period(node, axis);
+  int64_t taps = extent_of(node, CONV_FILTER, CONV_FIRST_AXIS + axis), period = tap_period(node, axis);
   for (int64_t tap = 0; tap < min64(taps, period); tap++) {
     int64_t scaled = place + padding - tap * dilation, count = ceil_div(taps - tap, period);
     if (scaled % stride == 0)
-      return tensor == FILTER ? (Walk){tap, period, count}
+      return tensor == CONV_FILTER ? (Walk){tap, period, count}
                               : (Walk){scaled / stride, -period * dilation / stride, count};
   }
   return (Walk){0};
@@ -129,7 +129,7 @@ static Operand open_operand(const Node *node, int index) {
     for (int64_t faster = (permutation ? permutation[i] : i) + 1; faster < node->rank; faster++)
       operand.strides[i] *= operand.source->shape[faster].factor;
   }
-  for (int i = 0; i <= node->rank - FIRST_AXIS; i++)
+  for (int i = 0; i <= node->rank - CONV_FIRST_AXIS; i++)
     operand.term_extents[i] = term_extent(node, i);
   return operand;
 }
@@ -149,12 +149,12 @@ static int64_t line_of(const Operand *operand, const int64_t place[GABBRO_MAX_RA
   int64_t offset = 0;
   for (int i = 0; i < node->rank; i++) {
     int64_t kept = place[i];
-    if (i < FIRST_AXIS)
+    if (i < CONV_FIRST_AXIS)
       kept = dimension_of(operand->tensor, tensor_letters[computes][i]) >= 0 ? kept : 0;
-    else if (computes == INPUT)
-      kept = operand->tensor == FILTER ? kept % node->conv.strides[i - FIRST_AXIS] : kept;
+    else if (computes == CONV_INPUT)
+      kept = operand->tensor == CONV_FILTER ? kept % node->conv.strides[i - CONV_FIRST_AXIS] : kept;
     else
-      kept = operand->tensor == INPUT ? kept : 0;
+      kept = operand->tensor == CONV_INPUT ? kept : 0;
     offset = offset * node->shape[i].factor + kept;
   }
   return offset;
@@ -164,10 +164,10 @@ static void locate_terms(const void *user, int64_t line, int64_t first, int coun
                          int64_t *out_offsets) {
   const Operand *operand = user;
   const Node *node = operand->conv;
-  int term_rank = 1 + node->rank - FIRST_AXIS, dimensions[MAX_TERM_RANK] = {0};
+  int term_rank = 1 + node->rank - CONV_FIRST_AXIS, dimensions[MAX_TERM_RANK] = {0};
   int64_t place[GABBRO_MAX_RANK] = {0}, base = 0;
   split_offset(node, line, place);
-  for (int i = 0; i < FIRST_AXIS; i++) {
+  for (int i = 0; i < CONV_FIRST_AXIS; i++) {
     int shared = dimension_of(node->conv.computes, tensor_letters[operand->tensor][i]);
     if (shared >= 0)
       base += place[shared] * operand->strides[i];
@@ -176,7 +176,7 @@ static void locate_terms(const void *user, int64_t line, int64_t first, int coun
   }
   Walk walks[MAX_TERM_RANK] = {{0, 1, INT64_MAX}};
   for (int i = 1; i < term_rank; i++) {
-    dimensions[i] = FIRST_AXIS + i - 1;
+    dimensions[i] = CONV_FIRST_AXIS + i - 1;
     walks[i] = walk_axis(node, operand->tensor, i - 1, place[dimensions[i]]);
   }
   int64_t term[MAX_TERM_RANK] = {0}, extents[MAX_TERM_RANK] = {0};

@@ -1,10 +1,12 @@
 // definitions.c: what each graph operation computes.
 #include "base/error.h"
 #include "base/util.h"
+#include "lib/reference/attention.h"
 #include "lib/reference/conv.h"
 #include "lib/reference/node.h"
 #include "lib/reference/region.h"
 #include "lib/reference/sums.h"
+#include "lib/reference/views.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,47 +27,6 @@ static bool compute_read(const Node *node, const ReferenceCall *call, Batch batc
   for (size_t i = 0; i < batch.count; i++)
     batch.elements[i] = value_exact(number_load(node->type, buffer, batch.offsets[i]));
   return true;
-}
-
-// transpose: dimension i of the result is dimension permutation[i] of the source.
-
-static bool import_transpose(Reference *reference, MlirOperation op, Node *node,
-                             GabbroError *error) {
-  (void)reference;
-  if (!import_require_operands(node, 1, error))
-    return false;
-  ir_as_array(ir_attr(op, "permutation"), node->permutation, GABBRO_MAX_RANK);
-  for (int i = 0; i < node->rank; i++) {
-    node->shape[i] = node->operands[0]->shape[node->permutation[i]];
-    if (node->permutation[i] == node->operands[0]->channel_dimension)
-      node->channel_dimension = i;
-  }
-  return true;
-}
-
-static bool compute_transpose(const Node *node, const ReferenceCall *call, Batch batch,
-                              GabbroError *error) {
-  const Node *source = node->operands[0];
-  int64_t extents[GABBRO_MAX_RANK], source_strides[GABBRO_MAX_RANK];
-  int64_t stride = 1;
-  for (int i = node->rank - 1; i >= 0; i--) {
-    extents[i] = node_extent(node, i, call->values);
-    source_strides[i] = stride;
-    stride *= node_extent(source, i, call->values);
-  }
-  int64_t *offsets = calloc(batch.count, sizeof *offsets);
-  if (!offsets)
-    return fail(error, "out of memory");
-  for (size_t i = 0; i < batch.count; i++) {
-    int64_t rest = batch.offsets[i];
-    for (int dimension = node->rank - 1; dimension >= 0 && rest > 0; dimension--) {
-      offsets[i] += rest % extents[dimension] * source_strides[node->permutation[dimension]];
-      rest /= extents[dimension];
-    }
-  }
-  bool ok = node_compute(source, call, (Batch){offsets, batch.count, batch.elements}, error);
-  free(offsets);
-  return ok;
 }
 
 // map: the region, applied to the operands' elements at the same place.
@@ -105,6 +66,7 @@ static bool import_gemm(Reference *reference, MlirOperation op, Node *node, Gabb
   node->shape[0] = a->shape[0];
   node->shape[1] = a->shape[1];
   node->shape[2] = b->shape[2];
+  node->channel_dimension = a->sum ? 2 : -1;
   return true;
 }
 
@@ -145,10 +107,14 @@ static bool compute_gemm(const Node *node, const ReferenceCall *call, Batch batc
 
 static const Definition definitions[] = {
     {"graph.read", import_read, compute_read},
-    {"graph.transpose", import_transpose, compute_transpose},
+    {"graph.transpose", import_transpose, compute_view, .locate = locate_transposed},
+    {"graph.repeat", import_repeat, compute_view, .locate = locate_repeated},
+    {"graph.reshape", import_reshape, compute_view, .locate = locate_reshaped},
     {"graph.map", import_map, compute_map},
     {"graph.gemm", import_gemm, compute_gemm, gemm_length},
     {"graph.conv", import_conv, compute_conv, conv_length, conv_multiply_adds},
+    {"graph.attention", import_attention, compute_attention, attention_length,
+     attention_multiply_adds},
 };
 
 const Definition *definition_find(MlirOperation op) {

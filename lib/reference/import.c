@@ -1,7 +1,9 @@
 // import.c: from a graph-level function to nodes.
 #include "base/error.h"
+#include "base/util.h"
 #include "lib/reference/node.h"
 
+#include <mlir-c/BuiltinAttributes.h>
 #include <mlir-c/BuiltinTypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +52,18 @@ static bool import_argument(MlirOperation function, int index, MlirType type,
   argument->minimum = 1;
   argument->maximum = ir_as_int(ir_argument_attr(function, index, "gabbro.maximum"), INT32_MAX);
   return import_element_type(type, &argument->type, error);
+}
+
+static bool import_example(Reference *reference, MlirOperation function, int index,
+                           GabbroError *error) {
+  MlirAttribute example = ir_argument_attr(function, index, "gabbro.example");
+  if (mlirAttributeIsNull(example) || !mlirAttributeIsADenseI64Array(example))
+    return true;
+  int count = (int)mlirDenseArrayGetNumElements(example);
+  if (!(reference->examples[index].values = calloc(count + 1, sizeof(int64_t))))
+    return fail(error, "out of memory");
+  reference->examples[index].count = ir_as_array(example, reference->examples[index].values, count);
+  return true;
 }
 
 static bool operand_argument(MlirOperation op, int position, int *out_index, GabbroError *error) {
@@ -105,15 +119,13 @@ static bool import_write(Importer *importer, MlirOperation op, GabbroError *erro
   return true;
 }
 
-static bool import_node(Importer *importer, MlirOperation op, GabbroError *error) {
+static bool import_node(Importer *importer, MlirOperation op, int result, GabbroError *error) {
   Reference *reference = importer->reference;
   const Definition *definition = definition_find(op);
-  if (!definition)
-    return import_refuse(op, error);
-  importer->tensors[reference->node_count] = ir_result(op, 0);
+  importer->tensors[reference->node_count] = ir_result(op, result);
   Node *node = &reference->nodes[reference->node_count++];
-  *node =
-      (Node){.definition = definition, .expanded_size = 1, .channel_dimension = -1, .argument = -1};
+  *node = (Node){.definition = definition, .expanded_size = 1, .result = result,
+                 .sum = definition->sum_length ? node : NULL, .channel_dimension = -1, .argument = -1};
 
   for (int i = 0; i < ir_operand_count(op); i++) {
     const Node *operand = find_node(importer, ir_operand(op, i));
@@ -123,10 +135,11 @@ static bool import_node(Importer *importer, MlirOperation op, GabbroError *error
       return fail(error, "the CPU reference takes at most %d operands", NODE_MAX_OPERANDS);
     node->operands[node->operand_count++] = operand;
     node->expanded_size += operand->expanded_size;
+    node->sum = node->sum ? node->sum : operand->sum;
   }
   if (node->expanded_size > MAX_NODES)
     return fail(error, "the CPU reference takes at most %d operations for one result", MAX_NODES);
-  MlirType type = mlirValueGetType(ir_result(op, 0));
+  MlirType type = mlirValueGetType(ir_result(op, result));
   if (!import_shape(type, &node->type, &node->rank, node->shape, error) ||
       !definition->import(reference, op, node, error))
     return false;
@@ -140,8 +153,13 @@ static bool import_operations(Importer *importer, MlirBlock body, GabbroError *e
     if (ir_is(op, "func.return"))
       continue;
     bool is_write = ir_is(op, "graph.write");
-    if (!(is_write ? import_write : import_node)(importer, op, error))
+    if (!is_write && !definition_find(op))
+      return import_refuse(op, error);
+    if (is_write && !import_write(importer, op, error))
       return false;
+    for (int result = 0; result < ir_result_count(op); result++)
+      if (!import_node(importer, op, result, error))
+        return false;
   }
   return true;
 }
@@ -153,13 +171,14 @@ static bool import_function(Reference *reference, MlirOperation function, Gabbro
   reference->argument_count = (int)mlirBlockGetNumArguments(body);
   for (int i = 0; i < reference->argument_count; i++) {
     MlirType type = mlirValueGetType(mlirBlockGetArgument(body, i));
-    if (!import_argument(function, i, type, &reference->arguments[i], error))
+    if (!import_argument(function, i, type, &reference->arguments[i], error) ||
+        !import_example(reference, function, i, error))
       return false;
   }
 
   size_t count = 0;
   FOR_EACH_OP(op, body)
-  count++;
+  count += max_int(ir_result_count(op), 1);
   if (count == 0 || count > MAX_NODES)
     return fail(error, "the CPU reference takes kernels of 1 to %d operations", MAX_NODES);
   reference->nodes = calloc(count, sizeof *reference->nodes);
@@ -206,8 +225,10 @@ bool reference_create(MlirOperation op, Reference **out_reference, GabbroError *
 void reference_destroy(Reference *reference) {
   if (!reference)
     return;
-  for (int i = 0; i < reference->argument_count; i++)
+  for (int i = 0; i < reference->argument_count; i++) {
     free((char *)reference->arguments[i].name);
+    free(reference->examples[i].values);
+  }
   for (int i = 0; i < reference->node_count; i++)
     free(reference->nodes[i].region);
   free(reference->nodes);

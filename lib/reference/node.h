@@ -6,10 +6,14 @@
 #define GABBRO_LIB_REFERENCE_NODE_H
 
 #include "base/numbers.h"
+#include "gabbro/compiler.h"
 #include "lib/ir/query.h"
 #include "lib/reference/reference.h"
 
-enum { NODE_MAX_OPERANDS = 32, TF32_PRECISION = 11, CONV_MAX_AXES = 3 };
+#include <float.h>
+#include <math.h>
+
+enum { NODE_MAX_OPERANDS = 32, TF32_PRECISION = 11 };
 
 typedef struct Node Node;
 typedef struct Region Region;
@@ -31,6 +35,8 @@ typedef struct {
   int64_t (*sum_length)(const Node *node, const GabbroValue *values);
   // What the operation counts as. NULL if that is the terms of all its elements.
   double (*multiply_adds)(const Node *node);
+  // Turns offsets into those of the same elements in the operand. NULL unless it only moves them.
+  void (*locate)(const Node *node, const GabbroValue *values, int64_t *offsets, size_t count);
 } Definition;
 
 struct Node {
@@ -41,23 +47,38 @@ struct Node {
   int operand_count;
   const Node *operands[NODE_MAX_OPERANDS];
   int64_t expanded_size; // The nodes visited to compute it, a shared one counted at each use.
-  // The channels of a convolution's result, whose sums share the costlier factor; else -1.
+  int result;            // Which of its operation's results it is.
+  const Node *sum;       // Itself if it is a sum, else the first that it is made from, or NULL.
+  // The dimension along which sums share the costlier factor, such as a convolution's channels or
+  // the columns of a second product; else -1.
   int channel_dimension;
 
   int argument;                         // Of a read.
   int64_t permutation[GABBRO_MAX_RANK]; // Of a transpose.
+  int64_t factors[GABBRO_MAX_RANK];     // Of a repeat.
   bool tf32;                            // Of a gemm.
   Region *region;                       // Of a map. Released with free().
   struct {
-    int computes; // 0, 1 or 2: the filter, the input or the output.
-    int64_t strides[CONV_MAX_AXES], dilations[CONV_MAX_AXES], padding[CONV_MAX_AXES];
+    int computes; // A ConvTensorIndex.
+    int64_t strides[GABBRO_CONV_MAX_RANK], dilations[GABBRO_CONV_MAX_RANK];
+    int64_t padding[GABBRO_CONV_MAX_RANK];
   } conv;
+  struct {
+    const Node *last, *offsets; // NULL if absent.
+    double scale;
+    bool is_causal, is_bottom_right;
+    int64_t window, splits; // A window of 0 is none.
+  } attention;
 };
 
 struct Reference {
   int argument_count;
   GabbroArgument arguments[GABBRO_MAX_ARGUMENTS];
   const Node *written[GABBRO_MAX_ARGUMENTS]; // What each output receives; NULL for the others.
+  struct {
+    int count;
+    int64_t *values;
+  } examples[GABBRO_MAX_ARGUMENTS]; // From `gabbro.example`.
   int node_count;
   Node *nodes;
 };
@@ -75,6 +96,15 @@ static inline int64_t node_extent(const Node *node, int dimension, const GabbroV
 }
 
 static inline ReferenceValue value_exact(double x) { return (ReferenceValue){x, x, x}; }
+
+// The furthest that a kernel's number may be from the value.
+static inline double value_error(ReferenceValue x) {
+  return x.low < x.high ? fmax(x.value - x.low, x.high - x.value) : 0;
+}
+
+static inline double smallest_normal(GabbroType type) {
+  return type == GABBRO_TYPE_F16 ? 0x1p-14 : FLT_MIN;
+}
 
 // Rounding is monotonic, so a number between the bounds is still between them afterwards.
 static inline ReferenceValue value_round(GabbroType type, ReferenceValue x) {

@@ -27,6 +27,8 @@ typedef struct {
   int threads; // 0: one for each core.
   // Bound every sum by its length, for hardware whose adders lose bits that would have fitted.
   bool lossy_adders;
+  // A factor that the kernel computes itself may count as 0 where it is a 16-bit subnormal.
+  bool flushes_subnormals;
 } ReferenceCall;
 
 // One element. A right kernel gives a number from `low` to `high`, or NaN if `value` is NaN.
@@ -38,8 +40,13 @@ typedef struct {
 // The most terms that any one sum of the kernel has; 1 if there is no sum.
 int64_t reference_longest_sum(const Reference *reference, const GabbroValue *values);
 
-// The multiply-adds of all its sums together. A convolution counts as its forward direction.
+// The multiply-adds of all its sums together. A convolution counts as its forward direction, and
+// attention as if nothing were masked.
 double reference_multiply_adds(const Reference *reference, const GabbroValue *values);
+
+// About what an element of output `argument` takes to compute here, in multiply-adds, if it comes
+// from attention or from a product of a product; otherwise 0.
+double reference_chain_work(const Reference *reference, const GabbroValue *values, int argument);
 
 // The significant bits that a sum may keep of its factors; 0 if every sum must keep them all.
 int reference_kept_bits(const Reference *reference);
@@ -62,6 +69,7 @@ bool reference_compute_chosen(const Reference *reference, const ReferenceCall *c
 
 // Computes every element of output `argument`, or, if it has more than `limit`, about that many:
 // the crossings of indices that are spread along each dimension and include both its ends.
+// Attention and a product of a product give whole rows.
 bool reference_compute_spread(const Reference *reference, const ReferenceCall *call, int argument,
                               int64_t limit, ReferenceSink sink, GabbroError *error);
 

@@ -166,3 +166,17 @@ void region_apply(const Region *region, const ReferenceValue *inputs, size_t cou
     out_elements[i] = values[region->result];
   }
 }
+
+static int unconverted(const Region *region, int step) {
+  const Operation *operation = region->steps[step].operation;
+  bool converts = operation && !operation->real && !operation->integer;
+  return converts ? unconverted(region, region->steps[step].x) : step;
+}
+
+bool region_multiplies_by(const Region *region, int argument) {
+  for (const Step *step = region->steps; step < region->steps + region->step_count; step++)
+    if (step->operation && step->operation->real == multiply_real &&
+        (unconverted(region, step->x) == argument || unconverted(region, step->y) == argument))
+      return true;
+  return false;
+}

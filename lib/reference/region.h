@@ -11,4 +11,7 @@ bool region_import(MlirBlock block, Region **out_region, GabbroError *error);
 void region_apply(const Region *region, const ReferenceValue *inputs, size_t count,
                   ReferenceValue *out_elements);
 
+// Whether the region multiplies by this argument, as it is or converted.
+bool region_multiplies_by(const Region *region, int argument);
+
 #endif

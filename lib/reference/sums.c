@@ -7,13 +7,15 @@
 #include "base/util.h"
 #include "lib/reference/block_product.h"
 
-#include <assert.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MIN_DEPTH = 8, MAX_DEPTH = 128, PANEL_BUDGET = 1 << 20 }; // In elements.
+
+// A factor that is made from sums is asked for this many groups at once, which then share theirs.
+enum { SHARING_GROUPS = 32 };
 
 static const uint32_t tf32_lost_bits = (1U << (FLT_MANT_DIG - TF32_PRECISION)) - 1;
 
@@ -56,6 +58,7 @@ static void numbering_release(Numbering *numbering) {
 typedef struct {
   Numbering lines;
   size_t group_count;
+  int span;       // The lines that are computed at once: whole groups.
   double *panels; // The current stretch: [plane][group][term][line of the group].
   // For each line, a power of two that divides every element; 0 if some element is uncertain.
   double *quanta;
@@ -70,8 +73,10 @@ typedef struct {
   int depth;  // Of a stretch.
   bool is_uncertain; // Some element so far has had an error of its own.
   double (*totals)[PLANE_COUNT][BLOCK_SIZE];
-  int64_t offsets[MAX_DEPTH * BLOCK_EDGE];
-  ReferenceValue elements[MAX_DEPTH * BLOCK_EDGE];
+  // For one span of either side.
+  int64_t *offsets;
+  bool *is_zero;
+  ReferenceValue *elements;
 } Work;
 
 static bool work_initialize(Work *work, size_t count) {
@@ -83,6 +88,7 @@ static bool work_initialize(Work *work, size_t count) {
   work->depth = (int)min64(min64(fitting, MAX_DEPTH), work->sums->length);
   for (Side *side = x; side <= y; side++) {
     side->group_count = ceil_div((int64_t)side->lines.count, BLOCK_EDGE);
+    side->span = BLOCK_EDGE * (work->sums->factors[side - x].node->sum ? SHARING_GROUPS : 1);
     side->panels =
         calloc(PLANE_COUNT * side->group_count * work->depth, BLOCK_EDGE * sizeof(double));
     side->quanta = calloc(side->lines.count, sizeof(double));
@@ -91,6 +97,12 @@ static bool work_initialize(Work *work, size_t count) {
     for (size_t line = 0; line < side->lines.count; line++)
       side->quanta[line] = INFINITY;
   }
+  size_t capacity = (size_t)max_int(x->span, y->span) * work->depth;
+  work->offsets = malloc(capacity * sizeof *work->offsets);
+  work->is_zero = malloc(capacity * sizeof *work->is_zero);
+  work->elements = malloc(capacity * sizeof *work->elements);
+  if (!work->offsets || !work->is_zero || !work->elements)
+    return false;
 
   int64_t *keys = malloc(count * sizeof *keys);
   for (size_t i = 0; keys && i < count; i++)
@@ -108,6 +120,9 @@ static void work_destroy(Work *work) {
   }
   numbering_release(&work->blocks);
   free(work->totals);
+  free(work->offsets);
+  free(work->is_zero);
+  free(work->elements);
   free(work);
 }
 
@@ -143,10 +158,15 @@ static ReferenceValue allow_tf32(ReferenceValue x) {
   return x;
 }
 
+static ReferenceValue allow_flush(GabbroType type, ReferenceValue x) {
+  x.low = x.low > 0 && x.low < smallest_normal(type) ? 0 : x.low;
+  x.high = x.high < 0 && x.high > -smallest_normal(type) ? 0 : x.high;
+  return x;
+}
+
 // Computes the elements at the first `count` of the work's offsets, which it may overwrite.
 static bool compute_elements(Work *work, const Node *node, int count, GabbroError *error) {
-  bool is_zero[MAX_DEPTH * BLOCK_EDGE];
-  assert(count >= 0 && count <= COUNT_OF(is_zero));
+  bool *is_zero = work->is_zero;
   int asked = 0;
   for (int i = 0; i < count; i++) {
     is_zero[i] = work->offsets[i] == FACTOR_ZERO;
@@ -161,29 +181,19 @@ static bool compute_elements(Work *work, const Node *node, int count, GabbroErro
   return true;
 }
 
-// Computes `depth` terms from `first` of one group's lines, into its panels.
-static bool load_group(Work *work, int factor_index, size_t group, int64_t first, int depth,
-                       GabbroError *error) {
-  const Factor *factor = &work->sums->factors[factor_index];
-  Side *side = &work->sides[factor_index];
-  size_t first_line = group * BLOCK_EDGE;
+// Puts `depth` terms of each of a group's lines into its panels.
+static void store_group(Work *work, Side *side, size_t first_line, const ReferenceValue *elements,
+                        int depth) {
+  size_t group = first_line / BLOCK_EDGE;
   int width = (int)min64(BLOCK_EDGE, (int64_t)(side->lines.count - first_line));
-  for (int line = 0; line < width; line++)
-    factor->locate(factor->user, side->lines.keys[first_line + line], first, depth,
-                   &work->offsets[line * depth]);
-  if (!compute_elements(work, factor->node, depth * width, error))
-    return false;
-  for (int i = 0; work->sums->tf32 && i < depth * width; i++)
-    work->elements[i] = allow_tf32(work->elements[i]);
-
   double *values = panel(work, side, VALUE, group), *reaches = panel(work, side, REACH, group);
   double *magnitudes = panel(work, side, MAGNITUDE, group), *quanta = side->quanta + first_line;
   for (int k = 0; k < depth; k++) {
     for (int line = 0; line < width; line++) {
-      ReferenceValue x = work->elements[line * depth + k];
+      ReferenceValue x = elements[line * depth + k];
       double magnitude = fabs(x.value), reach = magnitude, quantum = quantum_of(magnitude);
       if (x.low < x.high) {
-        reach += fmax(x.value - x.low, x.high - x.value);
+        reach += value_error(x);
         quantum = 0;
         work->is_uncertain = true;
       }
@@ -193,14 +203,33 @@ static bool load_group(Work *work, int factor_index, size_t group, int64_t first
       quanta[line] = quantum < quanta[line] ? quantum : quanta[line];
     }
   }
+}
+
+// Computes `depth` terms from `first` of one span's lines.
+static bool load_span(Work *work, int factor_index, size_t first_line, int64_t first, int depth,
+                      GabbroError *error) {
+  const Factor *factor = &work->sums->factors[factor_index];
+  Side *side = &work->sides[factor_index];
+  int width = (int)min64(side->span, (int64_t)(side->lines.count - first_line));
+  for (int line = 0; line < width; line++)
+    factor->locate(factor->user, side->lines.keys[first_line + line], first, depth,
+                   &work->offsets[line * depth]);
+  if (!compute_elements(work, factor->node, depth * width, error))
+    return false;
+  for (int i = 0; work->sums->tf32 && i < depth * width; i++)
+    work->elements[i] = allow_tf32(work->elements[i]);
+  for (int i = 0; factor->node->sum && work->call->flushes_subnormals && i < depth * width; i++)
+    work->elements[i] = allow_flush(factor->node->type, work->elements[i]);
+  for (int line = 0; line < width; line += BLOCK_EDGE)
+    store_group(work, side, first_line + line, &work->elements[line * depth], depth);
   return true;
 }
 
 static bool add_stretch(Work *work, int64_t first, int depth, GabbroError *error) {
   const Side *x = &work->sides[0], *y = &work->sides[1];
   for (int factor = 0; factor < 2; factor++)
-    for (size_t group = 0; group < work->sides[factor].group_count; group++)
-      if (!load_group(work, factor, group, first, depth, error))
+    for (size_t line = 0; line < work->sides[factor].lines.count; line += work->sides[factor].span)
+      if (!load_span(work, factor, line, first, depth, error))
         return false;
 
   bool is_float = gabbro_type_is_float(work->sums->type);

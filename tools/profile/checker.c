@@ -21,10 +21,8 @@ bool checker_create(GabbroDevice *gpu, const Reference *reference, const GabbroP
                     const GabbroValue *scalars, uint64_t seed, Checker *checker,
                     GabbroError *error) {
   *checker = (Checker){reference};
-  if (!buffers_allocate(gpu, plan, scalars, &checker->buffers, error))
-    return false;
-  verify_generate_data(reference, &checker->buffers, seed, 0);
-  return true;
+  return buffers_allocate(gpu, plan, scalars, &checker->buffers, error) &&
+         verify_generate_data(reference, &checker->buffers, seed, 0, error);
 }
 
 void checker_release(Checker *checker) {

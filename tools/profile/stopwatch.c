@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/plan.h"
 #include "base/util.h"
+#include "lib/reference/inputs.h"
 #include "tools/run/data.h"
 
 #include <math.h>
@@ -26,19 +27,31 @@ static bool is_read(GabbroRole role) {
 }
 
 // Every set has the same data, since caches know only addresses.
-static bool fill_sets(const Stopwatch *stopwatch, int index, GabbroType type, uint64_t seed,
+static bool fill_sets(const Stopwatch *stopwatch, const Reference *reference, uint64_t seed,
                       GabbroError *error) {
-  size_t stride = stopwatch->strides[index];
-  void *data = malloc(stride);
-  if (!data)
-    return fail(error, "out of host memory for %zu bytes", stride);
-  data_generate(&(DataOptions){seed, .lifelike = true}, index, type,
-                (int64_t)(stride / number_bytes(type)), data);
-  char *first = stopwatch->first_set[index].pointer;
+  GabbroValue values[GABBRO_MAX_ARGUMENTS];
+  memcpy(values, stopwatch->first_set, sizeof values);
+  void *data[GABBRO_MAX_ARGUMENTS] = {0};
   bool ok = true;
-  for (int set = 0; ok && set < stopwatch->set_count; set++)
-    ok = gabbro_device_write(stopwatch->device, first + set * stride, data, stride, error);
-  free(data);
+  for (int i = 0; ok && i < stopwatch->argument_count; i++) {
+    const GabbroArgument *argument = reference_argument(reference, i);
+    size_t stride = stopwatch->strides[i];
+    if (!is_read(argument->role))
+      continue;
+    values[i].pointer = data[i] = malloc(stride);
+    ok = data[i] || fail(error, "out of host memory for %zu bytes", stride);
+    if (ok)
+      data_generate(&(DataOptions){seed, .lifelike = true}, i, argument->type,
+                    (int64_t)(stride / number_bytes(argument->type)), data[i]);
+  }
+  ok = ok && reference_fit_inputs(reference, &(ReferenceCall){values}, seed, INPUTS_ORDINARY, error);
+  for (int i = 0; i < stopwatch->argument_count; i++) {
+    char *first = stopwatch->first_set[i].pointer;
+    size_t stride = stopwatch->strides[i];
+    for (int set = 0; ok && data[i] && set < stopwatch->set_count; set++)
+      ok = gabbro_device_write(stopwatch->device, first + set * stride, data[i], stride, error);
+    free(data[i]);
+  }
   return ok;
 }
 
@@ -49,7 +62,7 @@ static int choose_set_count(const Stopwatch *stopwatch) {
   return (int)fmin(fmin(wanted, fitting), STOPWATCH_MAX_SETS);
 }
 
-bool stopwatch_create(GabbroDevice *device, const GabbroPlan *plan, const GabbroValue *scalars,
+bool stopwatch_create(GabbroDevice *device, const Reference *reference, const GabbroPlan *plan, const GabbroValue *scalars,
                       const StopwatchFlags *flags, Stopwatch *stopwatch, GabbroError *error) {
   *stopwatch = (Stopwatch){device, (double)flags->milliseconds / 1e3};
   const GabbroArgument *argument;
@@ -73,10 +86,8 @@ bool stopwatch_create(GabbroDevice *device, const GabbroPlan *plan, const Gabbro
         !gabbro_device_allocate(device, bytes, &stopwatch->first_set[i].pointer, error))
       return fail_in(error, "cannot allocate %d sets of '%s'", stopwatch->set_count,
                      argument->name);
-    if (is_read(argument->role) && !fill_sets(stopwatch, i, argument->type, flags->seed, error))
-      return false;
   }
-  return true;
+  return fill_sets(stopwatch, reference, flags->seed, error);
 }
 
 void stopwatch_release(Stopwatch *stopwatch) {

@@ -93,6 +93,13 @@ bool buffers_rebind(Buffers *buffers, const GabbroPlan *plan, GabbroError *error
   return allocate_rest(buffers, buffers->values, error);
 }
 
+void buffers_host_values(const Buffers *buffers, GabbroValue out_values[GABBRO_MAX_ARGUMENTS]) {
+  for (int i = 0; i < buffers->count; i++) {
+    bool is_scalar = buffers->items[i].argument->role == GABBRO_ROLE_SCALAR;
+    out_values[i] = is_scalar ? buffers->values[i] : (GabbroValue){buffers->items[i].before};
+  }
+}
+
 void buffers_generate(const Buffers *buffers, const DataOptions *options) {
   for (int i = 0; i < buffers->count; i++) {
     const Buffer *buffer = &buffers->items[i];

@@ -34,6 +34,9 @@ void buffers_release(Buffers *buffers);
 // kept, the outputs are filled again, and the workspaces are new. The old plan must still exist.
 bool buffers_rebind(Buffers *buffers, const GabbroPlan *plan, GabbroError *error);
 
+// The values as the reference takes them: the scalars, and each `before`.
+void buffers_host_values(const Buffers *buffers, GabbroValue out_values[GABBRO_MAX_ARGUMENTS]);
+
 // Fills each `before` with test data.
 void buffers_generate(const Buffers *buffers, const DataOptions *options);
 

@@ -99,7 +99,7 @@ static bool check_flags(const Flags *flags, GabbroError *error) {
   return batch_check_flags(&flags->batch, error);
 }
 
-// `problem` is used only for --verify.
+// `problem` is empty for a code object without --verify.
 static bool run_trial(const Flags *flags, const Problem *problem, Trial trial, Verdict *out_verdict,
                       GabbroError *error) {
   Reference *reference = NULL;
@@ -107,6 +107,10 @@ static bool run_trial(const Flags *flags, const Problem *problem, Trial trial, V
       !verify_create_reference(problem->problem, &problem->options, &reference, error))
     return false;
   trial.reference = reference;
+  // A graph that the reference cannot take still runs, on data that is not fitted to it.
+  if (!flags->verify && trial.kernel && flags->trial.inputs.count == 0 &&
+      verify_create_reference(problem->problem, &problem->options, &reference, &(GabbroError){""}))
+    trial.graph = reference;
   TrialFlags trial_flags = flags->trial;
   if (trial_flags.seed == SEED_NOT_GIVEN)
     trial_flags.seed = DEFAULT_SEED;

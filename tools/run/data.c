@@ -36,13 +36,13 @@ static double draw(const Generator *generator, uint64_t random, int bits) {
   return magnitude * (1 - 2 * (int)(random & 1));
 }
 
-// The sum of four uniform numbers, scaled to a variance of 1.
+// The sum of four uniform numbers, scaled to a variance of 1 and kept away from the subnormals.
 static void plan_lifelike(Generator *generator) {
   for (int i = 0; i < 1 << TABLE_BITS; i++) {
     double sum = 0;
     for (int j = 0; j < 4; j++)
       sum += ldexp((double)random_at(generator->wide_seed, 4 * i + j), -64) - 0.5;
-    number_store(generator->type, generator->ordinary, i, sum * sqrt(3));
+    number_store(generator->type, generator->ordinary, i, copysign(fmax(fabs(sum) * sqrt(3), 0x1p-12), sum));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "tools/run/trial.h"
 
 #include "base/error.h"
+#include "lib/reference/inputs.h"
 #include "tools/run/npy.h"
 #include "tools/run/stats.h"
 
@@ -102,16 +103,21 @@ static bool open_device(Run *run, GabbroError *error) {
          fail(error, "%s needs the emulator, not %s", emulator_only, id);
 }
 
+static bool generate_ordinary_data(const Run *run, GabbroError *error) {
+  const Trial *trial = run->trial;
+  buffers_generate(&run->buffers, &(DataOptions){run->flags->seed, 1, trial->threads});
+  GabbroValue values[GABBRO_MAX_ARGUMENTS];
+  buffers_host_values(&run->buffers, values);
+  return !trial->graph || reference_fit_inputs(trial->graph, &(ReferenceCall){values, trial->threads},
+                                               run->flags->seed, INPUTS_ORDINARY, error);
+}
+
 static bool fill_inputs(const Run *run, GabbroError *error) {
   const Buffers *buffers = &run->buffers;
   const Reference *reference = run->trial->reference;
-  if (run->flags->inputs.count == 0) {
-    if (reference)
-      verify_generate_data(reference, buffers, run->flags->seed, run->trial->threads);
-    else
-      buffers_generate(buffers, &(DataOptions){run->flags->seed, 1, run->trial->threads});
-    return true;
-  }
+  if (run->flags->inputs.count == 0)
+    return reference ? verify_generate_data(reference, buffers, run->flags->seed, run->trial->threads, error)
+                     : generate_ordinary_data(run, error);
   const char *const *path = run->flags->inputs.items;
   for (const Buffer *buffer = buffers->items; buffer < buffers->items + buffers->count; buffer++)
     if (buffer->before &&

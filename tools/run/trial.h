@@ -22,6 +22,7 @@ typedef struct {
   const char *code_name;      // For messages.
   const GabbroKernel *kernel; // Needed only for a sample.
   const Reference *reference; // If not NULL, the result is verified.
+  const Reference *graph;     // If not NULL, test data that is not verified is fitted to it.
   int threads;                // 0: one for each core.
 } Trial;
 

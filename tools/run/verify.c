@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/util.h"
 #include "lib/ir/context.h"
+#include "lib/reference/inputs.h"
 #include "passes/problem.h"
 #include "tools/run/comparison.h"
 
@@ -12,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPREAD_ELEMENTS = 1 << 18, MAX_SUSPECTS = 256 };
+enum { SPREAD_ELEMENTS = 1 << 18, MIN_SPREAD_ELEMENTS = 1 << 10, MAX_SUSPECTS = 256 };
 static const int64_t whole_result_terms = 1LL << 33; // A second or two of the reference's work.
 
 typedef struct {
@@ -36,11 +37,15 @@ bool verify_create_reference(const GabbroProblem *problem, const GabbroOptions *
   return ok;
 }
 
-void verify_generate_data(const Reference *reference, const Buffers *buffers, uint64_t seed,
-                          int threads) {
+bool verify_generate_data(const Reference *reference, const Buffers *buffers, uint64_t seed,
+                          int threads, GabbroError *error) {
+  // No data makes a softmax exact, and the few large elements of exact data would dominate it.
   DataOptions options = {seed, reference_longest_sum(reference, buffers->values), threads,
-                         reference_kept_bits(reference)};
+                         reference_kept_bits(reference), reference_has_softmax(reference)};
   buffers_generate(buffers, &options);
+  GabbroValue values[GABBRO_MAX_ARGUMENTS];
+  buffers_host_values(buffers, values);
+  return reference_fit_inputs(reference, &(ReferenceCall){values, threads}, seed, INPUTS_TESTING, error);
 }
 
 bool verify_arguments(const Reference *reference, const GabbroPlan *plan,
@@ -74,6 +79,10 @@ bool verify_arguments(const Reference *reference, const GabbroPlan *plan,
 // The dot and matrix instructions of gfx11 silicon give inexact sums even of small integers.
 static bool has_lossy_adders(const Buffers *buffers) {
   return !device_is_emulated(buffers->device) && strstr(gabbro_plan_arch(buffers->plan), "gfx11");
+}
+
+static bool flushes_subnormals(const Buffers *buffers) {
+  return strstr(gabbro_plan_arch(buffers->plan), "gfx90a");
 }
 
 static void report_element(Check *check, const Buffer *buffer, int64_t offset, const char *fault) {
@@ -115,13 +124,19 @@ static bool run_guarding_inputs(Check *check, GabbroError *error) {
   return true;
 }
 
-static int64_t value_limit(const Check *check, const Buffer *buffer) {
+static int64_t value_limit(const Check *check, int index) {
+  const Reference *reference = check->verification->reference;
+  int64_t count = check->buffers->items[index].count;
   if (check->verification->value_limit > 0)
     return check->verification->value_limit;
-  int64_t length = reference_longest_sum(check->verification->reference, check->call.values);
-  bool is_cheap =
-      device_is_emulated(check->buffers->device) || buffer->count <= whole_result_terms / length;
-  return is_cheap ? buffer->count : SPREAD_ELEMENTS;
+  if (device_is_emulated(check->buffers->device))
+    return count;
+  int64_t chain_work = (int64_t)reference_chain_work(reference, check->call.values, index);
+  int64_t work = chain_work ? chain_work : reference_longest_sum(reference, check->call.values);
+  int64_t affordable = whole_result_terms / work;
+  if (count <= affordable)
+    return count;
+  return chain_work ? max64(min64(affordable, SPREAD_ELEMENTS), MIN_SPREAD_ELEMENTS) : SPREAD_ELEMENTS;
 }
 
 static bool compare_values(const Check *check, int index, Comparison *comparison,
@@ -133,7 +148,7 @@ static bool compare_values(const Check *check, int index, Comparison *comparison
   if (sample)
     return reference_compute_chosen(reference, &check->call, index, sample->elements[index].offsets,
                                     sample->elements[index].count, sink, error);
-  if (!reference_compute_spread(reference, &check->call, index, value_limit(check, buffer), sink,
+  if (!reference_compute_spread(reference, &check->call, index, value_limit(check, index), sink,
                                 error))
     return false;
   if (comparison->checked == buffer->count || comparison->wrong > 0)
@@ -266,14 +281,11 @@ bool verify(const Buffers *buffers, const Verification *verification, Verdict *o
   if (!verify_arguments(verification->reference, buffers->plan, buffers->values, error))
     return false;
   GabbroValue host_values[GABBRO_MAX_ARGUMENTS];
-  for (int i = 0; i < buffers->count; i++) {
-    bool is_scalar = buffers->items[i].argument->role == GABBRO_ROLE_SCALAR;
-    host_values[i] = is_scalar ? buffers->values[i] : (GabbroValue){buffers->items[i].before};
-  }
+  buffers_host_values(buffers, host_values);
   char findings[sizeof out_verdict->line - sizeof "PASS: "] = "";
   Check check = {buffers,
                  verification,
-                 {host_values, verification->threads, has_lossy_adders(buffers)},
+                 {host_values, verification->threads, has_lossy_adders(buffers), flushes_subnormals(buffers)},
                  fmemopen(findings, sizeof findings - 1, "w")};
   if (!check.report)
     return fail(error, "out of memory");

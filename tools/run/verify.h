@@ -28,8 +28,8 @@ bool verify_create_reference(const GabbroProblem *problem, const GabbroOptions *
                              Reference **out_reference, GabbroError *error);
 
 // Fills the inputs with the test data on which `reference` has the tightest bounds.
-void verify_generate_data(const Reference *reference, const Buffers *buffers, uint64_t seed,
-                          int threads);
+bool verify_generate_data(const Reference *reference, const Buffers *buffers, uint64_t seed,
+                          int threads, GabbroError *error);
 
 // Whether the plan's arguments begin with the reference's, in the same types and sizes.
 bool verify_arguments(const Reference *reference, const GabbroPlan *plan,

@@ -148,7 +148,7 @@ static int expect(Case test, const char *start, const char *text) {
   }
   assert_ok(gabbro_device_open("emu", &device, &error));
   assert_ok(buffers_allocate(device, plan, NULL, &test.buffers, &error));
-  verify_generate_data(reference, &test.buffers, 1, 0);
+  assert_ok(verify_generate_data(reference, &test.buffers, 1, 0, &error));
   set_input(&test.buffers.items[A], test.a);
   set_input(&test.buffers.items[B], test.b);
 

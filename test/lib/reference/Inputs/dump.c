@@ -3,10 +3,11 @@
 //   reference-dump MLIR_TEXT MODE ARGUMENT...
 //
 // An argument is a scalar's value, or a file with a buffer's bytes. MODE is `run`, which rewrites
-// the outputs' files, or else a limit for a spread, or `@FILE` with chosen offsets. Those two write
+// the outputs' files, `testing` or `ordinary`, which fit the inputs' files to the graph, or else a limit for a spread, or `@FILE` with chosen offsets. Those two write
 // an (offset, value, low, high) of doubles to stdout for each element computed of the first output.
+// So does `flushing`, for every element and for hardware that flushes subnormals.
 #include "lib/ir/context.h"
-#include "lib/reference/reference.h"
+#include "lib/reference/inputs.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -50,6 +51,11 @@ static bool compute(const Reference *reference, const char *mode, char **argumen
   ReferenceSink sink = {dump, stdout};
   if (strcmp(mode, "run") == 0)
     return reference_run(reference, &call, error);
+  if (strcmp(mode, "testing") == 0 || strcmp(mode, "ordinary") == 0)
+    return reference_fit_inputs(reference, &call, 1, mode[0] == 't' ? INPUTS_TESTING : INPUTS_ORDINARY, error);
+  call.flushes_subnormals = strcmp(mode, "flushing") == 0;
+  if (call.flushes_subnormals)
+    return reference_compute_spread(reference, &call, output, INT64_MAX, sink, error);
   if (mode[0] != '@')
     return reference_compute_spread(reference, &call, output, strtoll(mode, NULL, 10), sink, error);
   const int64_t *offsets = map_file(mode + 1, &size);

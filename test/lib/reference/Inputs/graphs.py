@@ -67,6 +67,33 @@ class Kernel:
         text = f"graph.transpose {x} {list(order)} : {self.type(x)}"
         return self.emit(text, [shape[i] for i in order], element)
 
+    def repeat(self, x, factors):
+        shape, element = self.types[x]
+        text = f"graph.repeat {x} {list(factors)} : {self.type(x)}"
+        return self.emit(text, np.multiply(shape, factors).tolist(), element)
+
+    def reshape(self, x, shape):
+        return self.emit(f"graph.reshape {x} : {self.type(x)}", shape, self.types[x][1])
+
+    def attention(self, scores, values, lists, attributes, splits):
+        """The sums and the log-sum-exp. `lists` may have "last" and "offsets"."""
+        name = f"%v{len(self.lines)}"
+        sums, lse = f"{name}#0", f"{name}#1"
+        batches, queries, _ = self.types[scores][0]
+        self.types[lse] = ([batches * splits, queries], "f32")
+        self.types[sums] = ([batches * splits, queries, self.types[values][0][2]], "f32")
+        text = f"{name}:2 = graph.attention {scores}, {values} "
+        text += "".join(f"{key} {x} : {self.type(x)} " for key, x in lists.items())
+        text += f"{{{', '.join([*attributes, f'splits = {splits}'])}}} : {self.type(scores)}, "
+        self.lines.append(f"{text}{self.type(values)} -> {self.type(sums)}, {self.type(lse)}")
+        return sums, lse
+
+    def convert(self, x, element):
+        """From f32."""
+        if element == "f32":
+            return x
+        return self.map([x], element, f"%y = arith.truncf %x0 : f32 to {element}")
+
     def gemm(self, a, b):
         (a_shape, element), (b_shape, _) = self.types[a], self.types[b]
         text = f"graph.gemm {a}, {b} : {self.type(a)}, {self.type(b)}"
@@ -111,8 +138,8 @@ class Kernel:
         offsets, *rest = records[np.argsort(records[:, 0])].T
         return offsets.astype(np.int64), *rest
 
-    def run(self, m=None):
-        self.compute("run", m)
+    def run(self, m=None, mode="run"):
+        self.compute(mode, m)
         return [
             np.fromfile(f"{i}.bin", x.dtype).reshape(x.shape) for i, x in enumerate(self.arrays)
         ]

@@ -1,0 +1,342 @@
+#include "lib/reference/inputs.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/random.h"
+#include "base/util.h"
+#include "lib/reference/attention.h"
+#include "lib/reference/region.h"
+
+#include <stdlib.h>
+
+enum { CHUNK = 1 << 16, PROBE_EDGE = 32, PROBE_COUNT = PROBE_EDGE * PROBE_EDGE, MAX_ROUNDS = 4 };
+
+static const double wanted_deviation = 2;
+// Of integer products: f16 holds the largest, and i8 has room left for the extreme rows.
+static const double integer_deviation = 1024;
+
+typedef struct {
+  const Reference *reference;
+  const ReferenceCall *call;
+  uint64_t seed;
+  InputPurpose purpose;
+  GabbroError *error;
+} Fitter;
+
+// An argument's buffer. `elements` is NULL for none.
+typedef struct {
+  GabbroType type;
+  void *elements;
+  int64_t count;
+} Input;
+
+static int64_t element_count(const Fitter *fitter, const Node *node) {
+  int64_t count = 1;
+  for (int i = 0; i < node->rank; i++)
+    count *= node_extent(node, i, fitter->call->values);
+  return count;
+}
+
+// The input that `node` only moves and converts, if there is one. The offsets become the input's.
+static Input trace(const Fitter *fitter, const Node *node, int64_t *offsets, size_t count) {
+  for (; node && node->operand_count == 1; node = node->operands[0])
+    if (node->definition->locate)
+      node->definition->locate(node, fitter->call->values, offsets, count);
+  if (!node || node->argument < 0)
+    return (Input){0};
+  return (Input){node->type, fitter->call->values[node->argument].pointer,
+                 element_count(fitter, node)};
+}
+
+static Input input_of(const Fitter *fitter, const Node *node) {
+  return trace(fitter, node, NULL, 0);
+}
+
+// Stores the nearest number that is not subnormal, and that neither wraps nor overflows.
+static void store_near(Input input, int64_t offset, double x) {
+  bool is_float = gabbro_type_is_float(input.type);
+  double most = input.type == GABBRO_TYPE_I8 ? INT8_MAX : input.type == GABBRO_TYPE_F16 ? 65504 : INT32_MAX;
+  double least = is_float ? smallest_normal(input.type) : 0;
+  double magnitude = is_float ? fabs(x) : round(fabs(x));
+  magnitude = magnitude < least ? least : magnitude > most ? most : magnitude;
+  number_store(input.type, input.elements, offset, copysign(magnitude, x));
+}
+
+// Lengths and offsets.
+
+static void fill_examples(const Fitter *fitter) {
+  const Reference *reference = fitter->reference;
+  for (const Node *node = reference->nodes; node < reference->nodes + reference->node_count; node++) {
+    if (node->argument < 0 || node->type != GABBRO_TYPE_I32)
+      continue;
+    Input input = input_of(fitter, node);
+    int count = reference->examples[node->argument].count;
+    for (int64_t i = 0; count > 0 && i < input.count; i++)
+      store_near(input, i, (double)reference->examples[node->argument].values[i % count]);
+  }
+}
+
+static void draw_list(const Fitter *fitter, const Node *list, int stream, int64_t least, int64_t most) {
+  Input input = input_of(fitter, list);
+  uint64_t seed = random_at(~fitter->seed, stream);
+  for (int64_t i = 0; i < input.count; i++)
+    store_near(input, i, (double)(least + (int64_t)(random_at(seed, i) % (most - least + 1))));
+}
+
+static void draw_lengths(const Fitter *fitter, const Node *attention) {
+  int64_t last = attention_length(attention, fitter->call->values) - 1;
+  draw_list(fitter, attention->attention.last, 0, fitter->purpose == INPUTS_TESTING ? last / 4 : last, last);
+  draw_list(fitter, attention->attention.offsets, 1, 0, last / 2);
+}
+
+// Magnitudes.
+
+typedef struct {
+  Input input;
+  double factor;
+} Scaling;
+
+static bool scale_chunk(int64_t chunk, void *user, GabbroError *error) {
+  (void)error;
+  const Scaling *scaling = user;
+  Input input = scaling->input;
+  for (int64_t i = chunk * CHUNK; i < min64((chunk + 1) * CHUNK, input.count); i++)
+    store_near(input, i, scaling->factor * number_load(input.type, input.elements, i));
+  return true;
+}
+
+static void scale_input(const Fitter *fitter, Input input, int exponent) {
+  if (exponent != 0)
+    parallel_for(ceil_div(input.count, CHUNK), fitter->call->threads, scale_chunk,
+                 &(Scaling){input, ldexp(1, exponent)}, NULL);
+}
+
+static void scale_product(const Fitter *fitter, const Node *product, int exponent) {
+  scale_input(fitter, input_of(fitter, product->operands[0]), exponent / 2);
+  scale_input(fitter, input_of(fitter, product->operands[1]), exponent - exponent / 2);
+}
+
+// The power of two that brings `deviation` nearest to `wanted`.
+static int exponent_between(double deviation, double wanted) {
+  if (!isfinite(deviation))
+    return -8;
+  return deviation > 0 && wanted > 0 ? (int)fmax(fmin(round(log2(wanted / deviation)), 40), -40) : 0;
+}
+
+// The root mean square of a lattice of elements, whose sums share their factors.
+static bool measure(const Fitter *fitter, const Node *node, double *out_deviation) {
+  int64_t width = node->rank > 0 ? node_extent(node, node->rank - 1, fitter->call->values) : 1;
+  uint64_t height = element_count(fitter, node) / width;
+  int64_t offsets[PROBE_COUNT];
+  for (int i = 0; i < PROBE_COUNT; i++)
+    offsets[i] = (int64_t)(random_at(0, i / PROBE_EDGE) % height) * width +
+                 i % PROBE_EDGE * width / PROBE_EDGE;
+  ReferenceValue elements[PROBE_COUNT];
+  if (!node_compute(node, fitter->call, (Batch){offsets, PROBE_COUNT, elements}, fitter->error))
+    return false;
+  double squares = 0;
+  for (int i = 0; i < PROBE_COUNT; i++)
+    squares += elements[i].value * elements[i].value;
+  *out_deviation = sqrt(squares / PROBE_COUNT);
+  return true;
+}
+
+static bool fit_product(const Fitter *fitter, const Node *product, double wanted) {
+  double deviation;
+  if (!measure(fitter, product, &deviation))
+    return false;
+  scale_product(fitter, product, exponent_between(deviation, wanted));
+  return true;
+}
+
+// Goes through the float inputs of the maps that make `node`. Those that are added are scaled, and
+// the smallest of those that multiply is kept in `multiplier`.
+static void fit_map_inputs(const Fitter *fitter, const Node *node, int addend_exponent,
+                           Input *multiplier) {
+  for (int i = 0; node->sum != node && i < node->operand_count; i++) {
+    Input input = input_of(fitter, node->operands[i]);
+    if (!input.elements)
+      fit_map_inputs(fitter, node->operands[i], addend_exponent, multiplier);
+    else if (!node->region || !gabbro_type_is_float(input.type))
+      continue;
+    else if (!region_multiplies_by(node->region, i))
+      scale_input(fitter, input, addend_exponent);
+    else if (!multiplier->elements || input.count < multiplier->count)
+      *multiplier = input;
+  }
+}
+
+static bool fit_scores(const Fitter *fitter, const Node *attention) {
+  const Node *scores = attention->operands[0], *product = scores->sum;
+  double wanted = wanted_deviation / fabs(attention->attention.scale);
+  if (!isfinite(wanted))
+    return true;
+  // Scores that are simply read are their own multiplier.
+  Input multiplier = input_of(fitter, scores);
+  if (!multiplier.elements)
+    fit_map_inputs(fitter, scores, exponent_between(3, wanted), &multiplier);
+  bool is_integer = product && !gabbro_type_is_float(product->type);
+  bool uses_multiplier = !product || (is_integer && multiplier.elements);
+  if (product && !fit_product(fitter, product, uses_multiplier ? integer_deviation : wanted))
+    return false;
+  for (int round = 0; round < MAX_ROUNDS; round++) {
+    double deviation;
+    if (!measure(fitter, scores, &deviation))
+      return false;
+    int exponent = exponent_between(deviation, wanted);
+    if (exponent == 0)
+      break;
+    if (uses_multiplier)
+      scale_input(fitter, multiplier, exponent);
+    else
+      scale_product(fitter, product, exponent);
+  }
+  return true;
+}
+
+// Extreme rows. Two features of every key are set, one to a constant and one to a ramp, and a few
+// queries get a large multiple of one of them.
+
+enum { SHIFT, RAMP, ROW_PERIOD = 17, MIN_FEATURES = 4 };
+
+static const struct {
+  int row, feature;
+  double amount; // In scaled scores, of which a ramp covers twice as much.
+} extreme_rows[] = {{1, RAMP, 16}, {4, SHIFT, -100}, {9, RAMP, -16}, {14, SHIFT, 100}};
+
+static void store_element(const Fitter *fitter, const Node *node, int64_t offset, double x) {
+  Input input = trace(fitter, node, &offset, 1);
+  store_near(input, offset, x);
+}
+
+// The gemm whose elements the scores are mapped from, if its factors are two inputs.
+static const Node *find_scoring_gemm(const Fitter *fitter, const Node *attention) {
+  const Node *node = attention->operands[0];
+  while (node->sum && node->region) {
+    int i = 0;
+    while (!node->operands[i]->sum)
+      i++;
+    node = node->operands[i];
+  }
+  if (node->sum != node || node_is_attention(node)) // A convolution has more dimensions.
+    return NULL;
+  void *queries = input_of(fitter, node->operands[0]).elements;
+  void *keys = input_of(fitter, node->operands[1]).elements;
+  return queries && keys && queries != keys ? node : NULL;
+}
+
+static bool add_extreme_rows(const Fitter *fitter, const Node *attention, const Node *gemm) {
+  const Node *queries = gemm->operands[0], *keys = gemm->operands[1];
+  int64_t features = gemm->definition->sum_length(gemm, fitter->call->values);
+  int64_t batches = gemm->shape[0].factor, key_count = gemm->shape[2].factor;
+  double key_size, product_size;
+  if (features < MIN_FEATURES)
+    return true;
+  if (!measure(fitter, keys, &key_size) || !measure(fitter, gemm, &product_size))
+    return false;
+  // At this height the two features move an ordinary query's scores by half a deviation.
+  double height = key_size * sqrt((double)features) / 2;
+  int64_t places[] = {[SHIFT] = features / 3, [RAMP] = features * 2 / 3};
+  for (int64_t batch = 0; batch < batches; batch++) {
+    KeyRange valid;
+    if (!attention_valid_keys(attention, fitter->call, batch, &valid, fitter->error))
+      return false;
+    for (int64_t key = valid.first; key < valid.end; key++) {
+      double along = (double)(key + 1 - valid.first) / (double)(valid.end - valid.first);
+      int64_t start = batch * features * key_count + key;
+      store_element(fitter, keys, start + places[SHIFT] * key_count, height);
+      store_element(fitter, keys, start + places[RAMP] * key_count, height * (2 * along * along - 1));
+    }
+  }
+  double unit = height > 0 ? product_size / wanted_deviation / height : 0;
+  for (int i = 0; i < COUNT_OF(extreme_rows); i++)
+    for (int64_t row = extreme_rows[i].row; row < batches * gemm->shape[1].factor; row += ROW_PERIOD)
+      store_element(fitter, queries, row * features + places[extreme_rows[i].feature],
+                    extreme_rows[i].amount * unit);
+  return true;
+}
+
+// Unused slots.
+
+// `node` has its keys along `key_dimension`, which is 1 or 2. Batches may share a slot, which is
+// known by the offset of its first element, and is spoilt only if none of them uses it.
+static bool spoil_unused(const Fitter *fitter, const Node *attention, const Node *node,
+                         int key_dimension) {
+  Input input = input_of(fitter, node);
+  if (!input.elements || !gabbro_type_is_float(input.type))
+    return true;
+  int64_t key_count = node->shape[key_dimension].factor;
+  int64_t width = node->shape[3 - key_dimension].factor;
+  int64_t key_step = key_dimension == 1 ? width : 1, step = key_dimension == 1 ? 1 : key_count;
+  uint8_t *is_settled = calloc(ceil_div(input.count, 8), 1);
+  int64_t *offsets = calloc(width, sizeof *offsets);
+  bool ok = (is_settled && offsets) || fail(fitter->error, "out of memory");
+  for (int spoils = 0; spoils < 2; spoils++) {
+    for (int64_t batch = 0; ok && batch < node->shape[0].factor; batch++) {
+      KeyRange valid;
+      ok = attention_valid_keys(attention, fitter->call, batch, &valid, fitter->error);
+      for (int64_t key = 0; ok && key < key_count; key++) {
+        if ((key >= valid.first && key < valid.end) == spoils)
+          continue;
+        int64_t start = batch * key_count * width + key * key_step, slot = start;
+        trace(fitter, node, &slot, 1);
+        bool is_spoilt = spoils && !(is_settled[slot / 8] >> slot % 8 & 1);
+        is_settled[slot / 8] |= 1 << slot % 8;
+        if (!is_spoilt)
+          continue;
+        for (int64_t i = 0; i < width; i++)
+          offsets[i] = start + i * step;
+        trace(fitter, node, offsets, width);
+        for (int64_t i = 0; i < width; i++)
+          number_store(input.type, input.elements, offsets[i], NAN);
+      }
+    }
+  }
+  free(is_settled);
+  free(offsets);
+  return ok;
+}
+
+static bool fit_attention(const Fitter *fitter, const Node *attention) {
+  if (!fit_scores(fitter, attention))
+    return false;
+  if (fitter->purpose != INPUTS_TESTING)
+    return true;
+  const Node *gemm = find_scoring_gemm(fitter, attention);
+  if (gemm && !add_extreme_rows(fitter, attention, gemm))
+    return false;
+  if (!attention->attention.last && attention->attention.window == 0)
+    return true;
+  return (!gemm || spoil_unused(fitter, attention, gemm->operands[1], 2)) &&
+         spoil_unused(fitter, attention, attention->operands[1], 1);
+}
+
+bool reference_has_softmax(const Reference *reference) {
+  for (int i = 0; i < reference->node_count; i++)
+    if (node_is_attention(&reference->nodes[i]))
+      return true;
+  return false;
+}
+
+bool reference_fit_inputs(const Reference *reference, const ReferenceCall *call, uint64_t seed,
+                          InputPurpose purpose, GabbroError *error) {
+  Fitter fitter = {reference, call, seed, purpose, error};
+  const Node *end = reference->nodes + reference->node_count;
+  for (const Node *node = reference->nodes; node < end; node++)
+    if (node_is_attention(node))
+      draw_lengths(&fitter, node);
+  fill_examples(&fitter);
+  for (const Node *node = reference->nodes; node < end; node++) {
+    if (node->sum != node || node->result > 0)
+      continue;
+    const Node *inner = node->operands[0]->sum;
+    if (node_is_attention(node)) {
+      if (!fit_attention(&fitter, node))
+        return false;
+    } else if (inner && !node_is_attention(inner) && gabbro_type_is_float(inner->type) &&
+               !fit_product(&fitter, inner, wanted_deviation)) {
+      return false;
+    }
+  }
+  return true;
+}

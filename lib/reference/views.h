@@ -1,0 +1,17 @@
+// views.h: the definitions of the operations that only move elements.
+#ifndef GABBRO_LIB_REFERENCE_VIEWS_H
+#define GABBRO_LIB_REFERENCE_VIEWS_H
+
+#include "lib/reference/node.h"
+
+bool import_transpose(Reference *reference, MlirOperation op, Node *node, GabbroError *error);
+bool import_repeat(Reference *reference, MlirOperation op, Node *node, GabbroError *error);
+bool import_reshape(Reference *reference, MlirOperation op, Node *node, GabbroError *error);
+
+void locate_transposed(const Node *node, const GabbroValue *values, int64_t *offsets, size_t count);
+void locate_repeated(const Node *node, const GabbroValue *values, int64_t *offsets, size_t count);
+void locate_reshaped(const Node *node, const GabbroValue *values, int64_t *offsets, size_t count);
+
+bool compute_view(const Node *node, const ReferenceCall *call, Batch batch, GabbroError *error);
+
+#endif
