@@ -156,7 +156,8 @@ static bool load_scores(Group *group, int64_t first, GabbroError *error) {
   double scale = group->node->attention.scale;
   const ReferenceValue *score = group->elements;
   for (int row = 0; row < group->row_count; row++)
-    for (int64_t key = first; key < min64(first + SCORE_STRETCH, group->rows[row].end); key++, score++)
+    for (int64_t key = first; key < min64(first + SCORE_STRETCH, group->rows[row].end);
+         key++, score++)
       row_weights(group, row)[key] =
           (Estimate){scale * score->value, fabs(scale) * value_error(*score)};
   return true;
@@ -181,7 +182,8 @@ static bool load_values(Group *group, int64_t first, int depth, bool *out_is_unc
       ReferenceValue x = group->elements[k * group->columns + column];
       for (int row = 0; !isfinite(x.value) && row < group->row_count; row++)
         if (first + k < group->rows[row].end)
-          *total_of(group, row, column, VALUE) += row_weights(group, row)[first + k].value * x.value;
+          *total_of(group, row, column, VALUE) +=
+              row_weights(group, row)[first + k].value * x.value;
       x = isfinite(x.value) ? x : value_exact(0);
       int64_t block = column / BLOCK_EDGE, place = k * BLOCK_EDGE + column % BLOCK_EDGE;
       group->panels[block][VALUE][place] = x.value;
@@ -282,7 +284,8 @@ bool compute_attention(const Node *node, const ReferenceCall *call, Batch batch,
   Group group = {node, call, node->shape[1].factor, attention_length(node, call->values),
                  node->result == SUMS ? node->shape[2].factor : 1};
   group.column_blocks = ceil_div(group.columns, BLOCK_EDGE);
-  group.capacity = (int)min64(min64(MAX_ROWS, group.queries), ceil_div(GROUP_SCORES, group.key_count));
+  group.capacity =
+      (int)min64(min64(MAX_ROWS, group.queries), ceil_div(GROUP_SCORES, group.key_count));
   Wanted *wanted = calloc(batch.count, sizeof *wanted);
   bool ok = (wanted && group_allocate(&group)) || fail(error, "out of memory");
   for (size_t i = 0; ok && i < batch.count; i++)

@@ -16,7 +16,8 @@ enum { MAX_TERM_RANK = 1 + GABBRO_CONV_MAX_RANK };
 
 static const char *const tensor_names[CONV_TENSOR_COUNT] = {"filter", "input", "output"};
 static const char tensor_letters[CONV_TENSOR_COUNT][CONV_FIRST_AXIS + 1] = {"gkc", "ngc", "ngk"};
-static const char summed_letters[CONV_TENSOR_COUNT] = {[CONV_FILTER] = 'n', [CONV_INPUT] = 'k', [CONV_OUTPUT] = 'c'};
+static const char summed_letters[CONV_TENSOR_COUNT] = {
+    [CONV_FILTER] = 'n', [CONV_INPUT] = 'k', [CONV_OUTPUT] = 'c'};
 
 // The dimension of a tensor that has this letter, or -1.
 static int dimension_of(int tensor, char letter) {
@@ -32,7 +33,8 @@ static int tensor_of_operand(const Node *node, int operand) {
 
 static int64_t extent_of(const Node *node, int tensor, int dimension) {
   int computes = node->conv.computes;
-  assert(computes >= CONV_FILTER && computes <= CONV_OUTPUT && tensor >= CONV_FILTER && dimension >= 0);
+  assert(computes >= CONV_FILTER && computes <= CONV_OUTPUT && tensor >= CONV_FILTER &&
+         dimension >= 0);
   const Node *holder = tensor == computes ? node : node->operands[tensor - (tensor > computes)];
   return holder->shape[dimension].factor;
 }
@@ -95,15 +97,17 @@ static Walk walk_axis(const Node *node, int tensor, int axis, int64_t place) {
   if (node->conv.computes != CONV_INPUT) {
     if (tensor != CONV_INPUT)
       return (Walk){0, 1, INT64_MAX};
-    return node->conv.computes == CONV_OUTPUT ? (Walk){place * stride - padding, dilation, INT64_MAX}
-                                         : (Walk){place * dilation - padding, stride, INT64_MAX};
+    return node->conv.computes == CONV_OUTPUT
+               ? (Walk){place * stride - padding, dilation, INT64_MAX}
+               : (Walk){place * dilation - padding, stride, INT64_MAX};
   }
-  int64_t taps = extent_of(node, CONV_FILTER, CONV_FIRST_AXIS + axis), period = tap_period(node, axis);
+  int64_t taps = extent_of(node, CONV_FILTER, CONV_FIRST_AXIS + axis),
+          period = tap_period(node, axis);
   for (int64_t tap = 0; tap < min64(taps, period); tap++) {
     int64_t scaled = place + padding - tap * dilation, count = ceil_div(taps - tap, period);
     if (scaled % stride == 0)
       return tensor == CONV_FILTER ? (Walk){tap, period, count}
-                              : (Walk){scaled / stride, -period * dilation / stride, count};
+                                   : (Walk){scaled / stride, -period * dilation / stride, count};
   }
   return (Walk){0};
 }

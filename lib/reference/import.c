@@ -124,8 +124,12 @@ static bool import_node(Importer *importer, MlirOperation op, int result, Gabbro
   const Definition *definition = definition_find(op);
   importer->tensors[reference->node_count] = ir_result(op, result);
   Node *node = &reference->nodes[reference->node_count++];
-  *node = (Node){.definition = definition, .expanded_size = 1, .result = result,
-                 .sum = definition->sum_length ? node : NULL, .channel_dimension = -1, .argument = -1};
+  *node = (Node){.definition = definition,
+                 .expanded_size = 1,
+                 .result = result,
+                 .sum = definition->sum_length ? node : NULL,
+                 .channel_dimension = -1,
+                 .argument = -1};
 
   for (int i = 0; i < ir_operand_count(op); i++) {
     const Node *operand = find_node(importer, ir_operand(op, i));

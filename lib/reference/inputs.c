@@ -55,7 +55,9 @@ static Input input_of(const Fitter *fitter, const Node *node) {
 // Stores the nearest number that is not subnormal, and that neither wraps nor overflows.
 static void store_near(Input input, int64_t offset, double x) {
   bool is_float = gabbro_type_is_float(input.type);
-  double most = input.type == GABBRO_TYPE_I8 ? INT8_MAX : input.type == GABBRO_TYPE_F16 ? 65504 : INT32_MAX;
+  double most = input.type == GABBRO_TYPE_I8    ? INT8_MAX
+                : input.type == GABBRO_TYPE_F16 ? 65504
+                                                : INT32_MAX;
   double least = is_float ? smallest_normal(input.type) : 0;
   double magnitude = is_float ? fabs(x) : round(fabs(x));
   magnitude = magnitude < least ? least : magnitude > most ? most : magnitude;
@@ -66,7 +68,8 @@ static void store_near(Input input, int64_t offset, double x) {
 
 static void fill_examples(const Fitter *fitter) {
   const Reference *reference = fitter->reference;
-  for (const Node *node = reference->nodes; node < reference->nodes + reference->node_count; node++) {
+  for (const Node *node = reference->nodes; node < reference->nodes + reference->node_count;
+       node++) {
     if (node->argument < 0 || node->type != GABBRO_TYPE_I32)
       continue;
     Input input = input_of(fitter, node);
@@ -76,7 +79,8 @@ static void fill_examples(const Fitter *fitter) {
   }
 }
 
-static void draw_list(const Fitter *fitter, const Node *list, int stream, int64_t least, int64_t most) {
+static void draw_list(const Fitter *fitter, const Node *list, int stream, int64_t least,
+                      int64_t most) {
   Input input = input_of(fitter, list);
   uint64_t seed = random_at(~fitter->seed, stream);
   for (int64_t i = 0; i < input.count; i++)
@@ -85,7 +89,8 @@ static void draw_list(const Fitter *fitter, const Node *list, int stream, int64_
 
 static void draw_lengths(const Fitter *fitter, const Node *attention) {
   int64_t last = attention_length(attention, fitter->call->values) - 1;
-  draw_list(fitter, attention->attention.last, 0, fitter->purpose == INPUTS_TESTING ? last / 4 : last, last);
+  draw_list(fitter, attention->attention.last, 0,
+            fitter->purpose == INPUTS_TESTING ? last / 4 : last, last);
   draw_list(fitter, attention->attention.offsets, 1, 0, last / 2);
 }
 
@@ -120,7 +125,8 @@ static void scale_product(const Fitter *fitter, const Node *product, int exponen
 static int exponent_between(double deviation, double wanted) {
   if (!isfinite(deviation))
     return -8;
-  return deviation > 0 && wanted > 0 ? (int)fmax(fmin(round(log2(wanted / deviation)), 40), -40) : 0;
+  return deviation > 0 && wanted > 0 ? (int)fmax(fmin(round(log2(wanted / deviation)), 40), -40)
+                                     : 0;
 }
 
 // The root mean square of a lattice of elements, whose sums share their factors.
@@ -199,10 +205,12 @@ static bool fit_scores(const Fitter *fitter, const Node *attention) {
 
 enum { SHIFT, RAMP, ROW_PERIOD = 17, MIN_FEATURES = 4 };
 
+static const double largest_product = 0x1p14; // Scores that are rounded to f16 stay finite.
+
 static const struct {
   int row, feature;
   double amount; // In scaled scores, of which a ramp covers twice as much.
-} extreme_rows[] = {{1, RAMP, 16}, {4, SHIFT, -100}, {9, RAMP, -16}, {14, SHIFT, 100}};
+} extreme_rows[] = {{1, RAMP, 16}, {4, SHIFT, -100}, {9, RAMP, -16}, {14, SHIFT, 400}};
 
 static void store_element(const Fitter *fitter, const Node *node, int64_t offset, double x) {
   Input input = trace(fitter, node, &offset, 1);
@@ -245,14 +253,18 @@ static bool add_extreme_rows(const Fitter *fitter, const Node *attention, const 
       double along = (double)(key + 1 - valid.first) / (double)(valid.end - valid.first);
       int64_t start = batch * features * key_count + key;
       store_element(fitter, keys, start + places[SHIFT] * key_count, height);
-      store_element(fitter, keys, start + places[RAMP] * key_count, height * (2 * along * along - 1));
+      store_element(fitter, keys, start + places[RAMP] * key_count,
+                    height * (2 * pow(along, 4) - 1));
     }
   }
-  double unit = height > 0 ? product_size / wanted_deviation / height : 0;
-  for (int i = 0; i < COUNT_OF(extreme_rows); i++)
-    for (int64_t row = extreme_rows[i].row; row < batches * gemm->shape[1].factor; row += ROW_PERIOD)
+  for (int i = 0; height > 0 && i < COUNT_OF(extreme_rows); i++) {
+    double amount = extreme_rows[i].amount * product_size / wanted_deviation;
+    amount = copysign(fmin(fabs(amount), largest_product), amount);
+    for (int64_t row = extreme_rows[i].row; row < batches * gemm->shape[1].factor;
+         row += ROW_PERIOD)
       store_element(fitter, queries, row * features + places[extreme_rows[i].feature],
-                    extreme_rows[i].amount * unit);
+                    amount / height);
+  }
   return true;
 }
 

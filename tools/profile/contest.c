@@ -66,7 +66,8 @@ static bool prepare_buffers(Session *session, const GabbroPlan *plan, GabbroErro
   const ContestFlags *flags = session->flags;
   GabbroValue scalars[GABBRO_MAX_ARGUMENTS] = {{0}};
   if (!trial_choose_scalars(plan, &flags->scalars, scalars, error) ||
-      !stopwatch_create(session->gpu, session->reference, plan, scalars, &flags->stopwatch, &session->stopwatch, error))
+      !stopwatch_create(session->gpu, session->reference, plan, scalars, &flags->stopwatch,
+                        &session->stopwatch, error))
     return false;
   session->contest->operations = 2 * reference_multiply_adds(session->reference, scalars);
   session->contest->traffic_bytes = session->stopwatch.traffic_bytes;

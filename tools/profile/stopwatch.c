@@ -44,7 +44,8 @@ static bool fill_sets(const Stopwatch *stopwatch, const Reference *reference, ui
       data_generate(&(DataOptions){seed, .lifelike = true}, i, argument->type,
                     (int64_t)(stride / number_bytes(argument->type)), data[i]);
   }
-  ok = ok && reference_fit_inputs(reference, &(ReferenceCall){values}, seed, INPUTS_ORDINARY, error);
+  ok =
+      ok && reference_fit_inputs(reference, &(ReferenceCall){values}, seed, INPUTS_ORDINARY, error);
   for (int i = 0; i < stopwatch->argument_count; i++) {
     char *first = stopwatch->first_set[i].pointer;
     size_t stride = stopwatch->strides[i];
@@ -62,8 +63,9 @@ static int choose_set_count(const Stopwatch *stopwatch) {
   return (int)fmin(fmin(wanted, fitting), STOPWATCH_MAX_SETS);
 }
 
-bool stopwatch_create(GabbroDevice *device, const Reference *reference, const GabbroPlan *plan, const GabbroValue *scalars,
-                      const StopwatchFlags *flags, Stopwatch *stopwatch, GabbroError *error) {
+bool stopwatch_create(GabbroDevice *device, const Reference *reference, const GabbroPlan *plan,
+                      const GabbroValue *scalars, const StopwatchFlags *flags, Stopwatch *stopwatch,
+                      GabbroError *error) {
   *stopwatch = (Stopwatch){device, (double)flags->milliseconds / 1e3};
   const GabbroArgument *argument;
   for (int i = 0; (argument = gabbro_plan_argument(plan, i)); i++) {

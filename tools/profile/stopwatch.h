@@ -31,10 +31,12 @@ typedef struct {
   size_t strides[GABBRO_MAX_ARGUMENTS]; // From a buffer to that of the next set; 0 for a scalar.
 } Stopwatch;
 
-// Allocates the sets, and fills their inputs with lifelike data that is fitted to `reference`. `plan` is that of any kernel of
-// the problem. Call stopwatch_release() afterwards, whatever the result.
-bool stopwatch_create(GabbroDevice *device, const Reference *reference, const GabbroPlan *plan, const GabbroValue *scalars,
-                      const StopwatchFlags *flags, Stopwatch *stopwatch, GabbroError *error);
+// Allocates the sets, and fills their inputs with lifelike data that is fitted to `reference`.
+// `plan` is that of any kernel of the problem. Call stopwatch_release() afterwards, whatever the
+// result.
+bool stopwatch_create(GabbroDevice *device, const Reference *reference, const GabbroPlan *plan,
+                      const GabbroValue *scalars, const StopwatchFlags *flags, Stopwatch *stopwatch,
+                      GabbroError *error);
 void stopwatch_release(Stopwatch *stopwatch);
 
 bool stopwatch_time(const Stopwatch *stopwatch, GabbroModule *module, const GabbroPlan *plan,

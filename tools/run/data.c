@@ -42,7 +42,8 @@ static void plan_lifelike(Generator *generator) {
     double sum = 0;
     for (int j = 0; j < 4; j++)
       sum += ldexp((double)random_at(generator->wide_seed, 4 * i + j), -64) - 0.5;
-    number_store(generator->type, generator->ordinary, i, copysign(fmax(fabs(sum) * sqrt(3), 0x1p-12), sum));
+    number_store(generator->type, generator->ordinary, i,
+                 copysign(fmax(fabs(sum) * sqrt(3), 0x1p-12), sum));
   }
 }
 

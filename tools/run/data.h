@@ -15,8 +15,8 @@ typedef struct {
   int64_t sum_length;
   int threads;   // 0: one for each core. The data does not depend on it.
   int kept_bits; // If not 0, the factors of a long sum have no more significant bits than this.
-  // For timing and for a softmax instead: floats are close to normally distributed and use every bit, as real data
-  // does. A chip draws less power on short fractions, and runs faster.
+  // For timing and for a softmax instead: floats are close to normally distributed and use every
+  // bit, as real data does. A chip draws less power on short fractions, and runs faster.
   bool lifelike;
 } DataOptions;
 

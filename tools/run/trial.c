@@ -108,15 +108,17 @@ static bool generate_ordinary_data(const Run *run, GabbroError *error) {
   buffers_generate(&run->buffers, &(DataOptions){run->flags->seed, 1, trial->threads});
   GabbroValue values[GABBRO_MAX_ARGUMENTS];
   buffers_host_values(&run->buffers, values);
-  return !trial->graph || reference_fit_inputs(trial->graph, &(ReferenceCall){values, trial->threads},
-                                               run->flags->seed, INPUTS_ORDINARY, error);
+  return !trial->graph ||
+         reference_fit_inputs(trial->graph, &(ReferenceCall){values, trial->threads},
+                              run->flags->seed, INPUTS_ORDINARY, error);
 }
 
 static bool fill_inputs(const Run *run, GabbroError *error) {
   const Buffers *buffers = &run->buffers;
   const Reference *reference = run->trial->reference;
   if (run->flags->inputs.count == 0)
-    return reference ? verify_generate_data(reference, buffers, run->flags->seed, run->trial->threads, error)
+    return reference ? verify_generate_data(reference, buffers, run->flags->seed,
+                                            run->trial->threads, error)
                      : generate_ordinary_data(run, error);
   const char *const *path = run->flags->inputs.items;
   for (const Buffer *buffer = buffers->items; buffer < buffers->items + buffers->count; buffer++)

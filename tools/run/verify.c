@@ -45,7 +45,8 @@ bool verify_generate_data(const Reference *reference, const Buffers *buffers, ui
   buffers_generate(buffers, &options);
   GabbroValue values[GABBRO_MAX_ARGUMENTS];
   buffers_host_values(buffers, values);
-  return reference_fit_inputs(reference, &(ReferenceCall){values, threads}, seed, INPUTS_TESTING, error);
+  return reference_fit_inputs(reference, &(ReferenceCall){values, threads}, seed, INPUTS_TESTING,
+                              error);
 }
 
 bool verify_arguments(const Reference *reference, const GabbroPlan *plan,
@@ -136,7 +137,8 @@ static int64_t value_limit(const Check *check, int index) {
   int64_t affordable = whole_result_terms / work;
   if (count <= affordable)
     return count;
-  return chain_work ? max64(min64(affordable, SPREAD_ELEMENTS), MIN_SPREAD_ELEMENTS) : SPREAD_ELEMENTS;
+  return chain_work ? max64(min64(affordable, SPREAD_ELEMENTS), MIN_SPREAD_ELEMENTS)
+                    : SPREAD_ELEMENTS;
 }
 
 static bool compare_values(const Check *check, int index, Comparison *comparison,
@@ -283,10 +285,11 @@ bool verify(const Buffers *buffers, const Verification *verification, Verdict *o
   GabbroValue host_values[GABBRO_MAX_ARGUMENTS];
   buffers_host_values(buffers, host_values);
   char findings[sizeof out_verdict->line - sizeof "PASS: "] = "";
-  Check check = {buffers,
-                 verification,
-                 {host_values, verification->threads, has_lossy_adders(buffers), flushes_subnormals(buffers)},
-                 fmemopen(findings, sizeof findings - 1, "w")};
+  Check check = {
+      buffers,
+      verification,
+      {host_values, verification->threads, has_lossy_adders(buffers), flushes_subnormals(buffers)},
+      fmemopen(findings, sizeof findings - 1, "w")};
   if (!check.report)
     return fail(error, "out of memory");
   bool ok = run_checks(&check, error);

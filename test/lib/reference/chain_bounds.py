@@ -109,10 +109,13 @@ def faults_show_in_the_rounded_sums():
         masked = ["sees one more", "sees one less"]
         for options, faults in [
             ({"heads": 2, "sharing": 2}, [*anywhere, *wide, "interleaves heads"]),
-            ({"queries": 128, "keys": 4096, "depth": 128, "scale": 0.088}, anywhere),
+            ({"queries": 512, "keys": 4096, "depth": 64, "scale": 0.088}, anywhere),
             ({"queries": 256, "causal": "top_left", "extras": ["bias"]}, masked),
             ({"causal": "bottom_right", "extras": ["scale"]}, masked),
-            ({"extras": ["last"], "example": [200], "window": 99}, [*masked, "reads unused values"]),
+            (
+                {"extras": ["last"], "example": [200], "window": 99},
+                [*masked, "reads unused values"],
+            ),
         ]:
             problem = Attention(dtype, **options).fit()
             limits = bounds(problem.kernel())

@@ -27,7 +27,9 @@ def attend(problem):
 
 
 def convolve(conv, weights, image):
-    return conv.kernel("output", {"filter": weights.astype("f"), "input": image.astype("f")}).run()[2]
+    return conv.kernel("output", {"filter": weights.astype("f"), "input": image.astype("f")}).run()[
+        2
+    ]
 
 
 def chosen_elements_are_those_of_the_whole():

@@ -21,7 +21,9 @@ def attend(problem):
     for seen in torch.tensor(problem.visible()).unbind(1):
         mask = {"attn_mask": (scores - product * scale).masked_fill(~seen, -torch.inf)}
         mask = {"is_causal": bool(problem.causal)} if is_plain else mask
-        sums += functional.scaled_dot_product_attention(q, k, v, scale=scale, enable_gqa=True, **mask)
+        sums += functional.scaled_dot_product_attention(
+            q, k, v, scale=scale, enable_gqa=True, **mask
+        )
         logarithms += scores.masked_fill(~seen, -torch.inf).logsumexp(-1)
     return torch.stack(sums, 1).numpy(), torch.stack(logarithms, 1).numpy()
 

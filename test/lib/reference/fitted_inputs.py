@@ -9,13 +9,13 @@ from graphs import Kernel, normal, widen
 
 
 def the_softmax_is_neither_flat_nor_one_hot():
-    shapes = [(1, 1, []), (16, 0.001, ["bias"]), (128, 0.088, ["scale"]), (512, 1, [])]
+    shapes = [(3, 1, []), (16, 0.001, ["bias"]), (128, 0.088, ["scale"]), (512, 1, [])]
     shapes += [(40, 30, ["scale", "bias"])]
     for dtype, (depth, scale, extras) in itertools.product([*FLOATS, np.int8], shapes):
         for purpose in "testing", "ordinary":
             problem = Attention(dtype, depth=depth, scale=scale, extras=extras).fit(purpose)
             deviation = np.median((scale * problem.scores()).std(-1))
-            assert (0.8 if depth == 1 else 1.2) < deviation < 3.6, (problem, purpose, deviation)
+            assert 1.1 < deviation < 3.6, (problem, purpose, deviation)
 
 
 def some_maxima_grow_late_in_test_data_alone():

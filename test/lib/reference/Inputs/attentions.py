@@ -107,7 +107,9 @@ class Attention:
     def entries(self, name, default):
         if name not in self.arrays:
             return default
-        return self.arrays[name].astype(int).repeat(self.batches // self.groups)[:, None, None, None]
+        return (
+            self.arrays[name].astype(int).repeat(self.batches // self.groups)[:, None, None, None]
+        )
 
     def visible(self):
         """Whether [batch, split, query, key] is seen."""

@@ -3,9 +3,10 @@
 //   reference-dump MLIR_TEXT MODE ARGUMENT...
 //
 // An argument is a scalar's value, or a file with a buffer's bytes. MODE is `run`, which rewrites
-// the outputs' files, `testing` or `ordinary`, which fit the inputs' files to the graph, or else a limit for a spread, or `@FILE` with chosen offsets. Those two write
-// an (offset, value, low, high) of doubles to stdout for each element computed of the first output.
-// So does `flushing`, for every element and for hardware that flushes subnormals.
+// the outputs' files, `testing` or `ordinary`, which fit the inputs' files to the graph, or else a
+// limit for a spread, or `@FILE` with chosen offsets. Those two write an (offset, value, low, high)
+// of doubles to stdout for each element computed of the first output. So does `flushing`, for every
+// element and for hardware that flushes subnormals.
 #include "lib/ir/context.h"
 #include "lib/reference/inputs.h"
 
@@ -52,7 +53,8 @@ static bool compute(const Reference *reference, const char *mode, char **argumen
   if (strcmp(mode, "run") == 0)
     return reference_run(reference, &call, error);
   if (strcmp(mode, "testing") == 0 || strcmp(mode, "ordinary") == 0)
-    return reference_fit_inputs(reference, &call, 1, mode[0] == 't' ? INPUTS_TESTING : INPUTS_ORDINARY, error);
+    return reference_fit_inputs(reference, &call, 1,
+                                mode[0] == 't' ? INPUTS_TESTING : INPUTS_ORDINARY, error);
   call.flushes_subnormals = strcmp(mode, "flushing") == 0;
   if (call.flushes_subnormals)
     return reference_compute_spread(reference, &call, output, INT64_MAX, sink, error);
