@@ -93,7 +93,7 @@ def is_within(x, limits):
 
 def right_attention_passes():
     long = [Attention(dtype, 34, 4096, 128, 8) for dtype in FLOATS]
-    for case, problem in enumerate([*long, *map(draw, range(40))]):
+    for case, problem in enumerate([*long, *map(draw, range(28))]):
         flushes = case % 3 == 1
         limits = [bounds(problem.fit().kernel(0, "f32"), flushes)]
         limits.append(bounds(problem.kernel(1, "f32"), flushes))

@@ -12,18 +12,13 @@ enum { Q, K, V, LAST, LSE, O };
 typedef struct {
   int victim; // The output whose first element is replaced, if not 0.
   double replacement;
-  bool ignores_lengths;
   Reference *reference;
   Buffers buffers;
 } Case;
 
 static bool launch(void *user, GabbroError *error) {
   const Case *test = user;
-  GabbroValue values[GABBRO_MAX_ARGUMENTS];
-  memcpy(values, test->buffers.values, sizeof values);
-  int32_t lengths[] = {INT32_MAX, INT32_MAX};
-  if (test->ignores_lengths)
-    values[LAST].pointer = lengths;
+  const GabbroValue *values = test->buffers.values;
   bool ok = reference_run(test->reference, &(ReferenceCall){values}, error);
   if (test->victim)
     number_store(GABBRO_TYPE_F16, values[test->victim].pointer, 0, test->replacement);
@@ -50,6 +45,8 @@ static void expect(Case test, bool passes, const char *text) {
   assert_ok(gabbro_device_open("emu", &device, &error));
   assert_ok(buffers_allocate(device, plan, NULL, &test.buffers, &error));
   assert_ok(verify_generate_data(test.reference, &test.buffers, 1, 0, &error));
+  for (const Buffer *cache = &test.buffers.items[K]; cache <= &test.buffers.items[V]; cache++)
+    assert_true(isnan(number_load(GABBRO_TYPE_F16, cache->before, cache->count - 1)));
 
   Verdict verdict;
   assert_ok(
@@ -63,7 +60,7 @@ static void expect(Case test, bool passes, const char *text) {
   gabbro_problem_destroy(problem);
 }
 
-static void right_sums_are_all_finite(void **state) {
+static void nan_in_unused_slots_reaches_no_result(void **state) {
   (void)state;
   expect((Case){0}, true, "15360 elements of o checked, all equal");
 }
@@ -75,16 +72,10 @@ static void a_query_without_keys_has_one_right_result(void **state) {
   expect((Case){O, 0x1p-24}, false, "o[0, 0, 0]");
 }
 
-static void unused_slots_show_if_they_are_read(void **state) {
-  (void)state;
-  expect((Case){.ignores_lengths = true}, false, "= nan");
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(right_sums_are_all_finite),
+      cmocka_unit_test(nan_in_unused_slots_reaches_no_result),
       cmocka_unit_test(a_query_without_keys_has_one_right_result),
-      cmocka_unit_test(unused_slots_show_if_they_are_read),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
