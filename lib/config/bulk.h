@@ -15,15 +15,16 @@ enum {
   BULK_STORE_ROWS = 16,
   BULK_STORE_SLOTS = 2,
 
-  // Of a lane, once the producers have given theirs up: those that only start bulk copies, and
-  // those that gather.
+  // Of a lane in each of two groups of consumers and one of producers, together.
+  SHARED_REGISTERS = 504,
+  // The least for producers that only start bulk copies, and for those that gather.
   PRODUCER_REGISTERS = 40,
   GATHERER_REGISTERS = 88,
 };
 
 // What that leaves each of two groups of consumers.
 static inline int consumer_registers(bool gathers) {
-  return (504 - (gathers ? GATHERER_REGISTERS : PRODUCER_REGISTERS)) / 2;
+  return (SHARED_REGISTERS - (gathers ? GATHERER_REGISTERS : PRODUCER_REGISTERS)) / 2;
 }
 
 // The line that a tile with rows of that many bytes is stored in.

@@ -38,6 +38,6 @@ Fit judge_direct(const Trial *t, Resources *r, GabbroError *error) {
     widened = 0;
   work->vector_instructions = widened + ADDRESS_INSTRUCTIONS * traffic[0].loads;
   r->store_cycles = traffic_cycles(t->family, &traffic[2]);
-  others += min_int(widened, 2 * config->tile[AXIS_K] + 8) + traffic[0].loads / 2;
+  others += min_int(widened, 2 * config->tile[AXIS_K] + 8) + work->loads / 2 + others / 8;
   return fit_registers(t, others, r, error) ? FIT_ALL : FIT_SCHEDULE;
 }

@@ -1,6 +1,8 @@
 // Operands that every lane helps to copy into LDS, through registers or directly.
 #include "lib/config/trial.h"
 
+enum { GATHER_SETUP = 4 }; // The work to find a masked address, against a plain one.
+
 // One operand, over all its parts.
 typedef struct {
   OperandPath path;
@@ -143,13 +145,16 @@ static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *wo
   // Anything over a word costs what the widest load does, and so does a scattered one. Part of a
   // cache line costs more than its share.
   int lane_bytes = load_bytes > 4 || (operand->strided && !operand->windows.run) ? VECTOR_BYTES : 4;
-  int waste = line_bytes >= CACHE_LINE_BYTES ? 2 : 1 + CACHE_LINE_BYTES / line_bytes;
+  int waste = line_bytes >= CACHE_LINE_BYTES || operand->windows.run * operand->bytes > VECTOR_BYTES
+                  ? 2
+                  : 1 + CACHE_LINE_BYTES / line_bytes;
   work->loads += loads;
   int64_t k = t->shape->extents[AXIS_K];
   work->first_loads +=
       operand->windows.run
           ? loads
-          : copy->elements / (int)gcd64(copy->load_length, operand->contiguous == DIM_K ? k : 0);
+          : (operand->masks > 0 ? GATHER_SETUP : 1) * copy->elements /
+                (int)gcd64(copy->load_length, operand->contiguous == DIM_K ? k : 0);
   work->load_cycles +=
       loads * family->wave_size * lane_bytes / family->load_bytes_per_cycle * waste / 2;
   int addresses = plan.addresses;

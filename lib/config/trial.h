@@ -47,7 +47,7 @@ static inline int gather_registers(const Trial *t, const OperandShape *operand, 
 static inline int gather_instructions(const Trial *t, const OperandShape *operand, int loads) {
   return !operand->run           ? 0
          : has_flags(t, operand) ? loads * (operand->masks > 0)
-                                 : loads * (1 + operand->masks);
+                                 : loads * (2 + 3 * operand->masks / 2);
 }
 bool is_masked(const Trial *t, int axis);
 

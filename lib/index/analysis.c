@@ -82,7 +82,7 @@ const Index *index_of_value(Arena *arena, MlirValue value) {
   if (mlirValueIsABlockArgument(value))
     return of_argument(arena, value);
   const Index *x = of_result(arena, ir_definition(value));
-  if (x && index_range(x).low >= any_i32.low && index_range(x).high <= any_i32.high)
+  if (x && range_fits_i32(index_range(x)))
     return x;
   return index_variable(arena, value, any_i32, 1, false); // It may have wrapped.
 }

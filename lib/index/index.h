@@ -21,6 +21,10 @@ typedef struct {
   int64_t low, high; // Inclusive. They saturate.
 } Range;
 
+static inline bool range_fits_i32(Range range) {
+  return range.low >= INT32_MIN && range.high <= INT32_MAX;
+}
+
 typedef enum { FACTOR_VARIABLE, FACTOR_PRODUCT, FACTOR_QUOTIENT, FACTOR_REMAINDER } FactorKind;
 
 typedef struct {

@@ -171,7 +171,10 @@ static Reach reach_of(const ConvGemm *conv, int which, int loop, const int64_t *
   }
   int64_t own = pixels * (conv->direction == GABBRO_CONV_FORWARD ? axis->stride : 1);
   int64_t whole = own - own / pixels + (taps - 1) * axis->dilation + 1;
-  return (Reach){min64(pixels * taps, whole), own};
+  // Phases share nothing if the step decides which of them have its taps.
+  return (Reach){taps < conv->extents[LOOP_TAP + i] && phases > 1 ? pixels * taps * phases
+                                                                  : min64(pixels * taps, whole),
+                 own};
 }
 
 // It estimates what lib/view/cover.h would find, which would take too long for every frame.

@@ -235,7 +235,9 @@ static void emit_gemm(Builder *outside, const Program *p) {
   ir_erase_unused(b.block);
 }
 
+// Without the pins LLVM would build all the descriptors first, and spill them.
 static void emit_merge(Builder *outside, const Program *p) {
+  enum { LOADS_IN_FLIGHT = 32, LOADS_BETWEEN_PINS = 8 };
   MergePieces pieces = merge_pieces(&p->graph->shape, p->target, p->config);
   int each = pieces.counts[0] * pieces.counts[1], split = p->config->split;
   Builder b = emit_launch(outside, p, &pieces.whole, each, 0, pieces.waves);
@@ -251,11 +253,18 @@ static void emit_merge(Builder *outside, const Program *p) {
 
   MlirType type = ir_tile_type(b.context, pieces.sides[0], pieces.sides[1], p->sum_type);
   MlirValue first = ir_scale(&b, place.batch, split), sums = {NULL};
-  for (int i = 0; i < split; i++) {
-    MlirValue origin[] = {ir_offset(&b, first, i), window.origin[1], window.origin[2]};
-    MlirValue part =
-        ir_result(view_emit(&b, "tile.load", NO_VALUES, &p->workspace, origin, TYPES(type)), 0);
-    sums = i == 0 ? part : tile_add(&b, sums, part);
+  for (int done = 0; done < split; done += LOADS_IN_FLIGHT) {
+    MlirValue parts[LOADS_IN_FLIGHT];
+    int count = min_int(split - done, LOADS_IN_FLIGHT);
+    for (int i = 0; i < count; i++) {
+      MlirValue origin[] = {ir_offset(&b, first, done + i), window.origin[1], window.origin[2]};
+      if (i % LOADS_BETWEEN_PINS == 0 && done + i > 0)
+        ir_op(&b, "tile.pin", NO_VALUES, NO_TYPES, NO_ATTRS);
+      parts[i] =
+          ir_result(view_emit(&b, "tile.load", NO_VALUES, &p->workspace, origin, TYPES(type)), 0);
+    }
+    for (int i = 0; i < count; i++)
+      sums = sums.ptr ? tile_add(&b, sums, parts[i]) : parts[i];
   }
   emit_outputs(p->arena, &b, p->graph, &window, sums, false);
   ir_erase_unused(b.block);

@@ -95,9 +95,28 @@ Addresses addresses_begin(Lowering *l, Access *access) {
   return a;
 }
 
-static MlirValue mask_unless(Lowering *l, const ViewElement *element, MlirValue offset) {
-  MlirValue valid = emit_conditions(l, element->conditions, element->condition_count);
-  return valid.ptr ? ir_select(&l->b, valid, offset, ir_i32(&l->b, BUFFER_MASKED)) : offset;
+// A gather has so many masks that LLVM would spill the scalar registers which comparisons fill. It
+// takes the conditions' signs instead.
+static MlirValue mask_unless(Lowering *l, const Addresses *a, const ViewElement *element,
+                             MlirValue offset) {
+  Builder *b = &l->b;
+  MlirValue signs = ir_i32(b, 0);
+  ViewElement compared = {0};
+  for (int per_lane = 0; per_lane < 2; per_lane++) {
+    for (int i = 0; i < element->condition_count; i++) {
+      const Index *condition = element->conditions[i];
+      if (index_is_per_lane(condition) != per_lane)
+        continue;
+      if (ir_has(a->access->op, "gathered") && range_fits_i32(index_range(condition)))
+        signs = ir_or(b, signs, emit_index(l, condition, 32));
+      else
+        compared.conditions[compared.condition_count++] = condition;
+    }
+  }
+  if (compared.condition_count < element->condition_count)
+    offset = ir_or(b, offset, ir_mask(b, signs, BUFFER_MASKED));
+  MlirValue valid = emit_conditions(l, compared.conditions, compared.condition_count);
+  return valid.ptr ? ir_select(b, valid, offset, ir_i32(b, BUFFER_MASKED)) : offset;
 }
 
 // A lane's offset, out of range where it is masked. All that a loop does not change goes into one
@@ -122,11 +141,11 @@ static MlirValue masked_offset(Lowering *l, const Addresses *a, const ViewElemen
       kind->conditions[kind->condition_count++] = condition;
   }
   // LLVM would take it apart again, or move a bias to the immediate and leave a negative offset.
-  offset = l->isa->opaque(b, mask_unless(l, &fixed, offset), true);
+  offset = l->isa->opaque(b, mask_unless(l, a, &fixed, offset), true);
   l->b = inside;
   if (flagged)
     offset = ir_and(b, offset, a->flags.selector);
-  offset = mask_unless(l, &changing, ir_add(b, offset, emit_index(l, moving, 32)));
+  offset = mask_unless(l, a, &changing, ir_add(b, offset, emit_index(l, moving, 32)));
   return changing.condition_count ? l->isa->opaque(b, offset, true) : offset;
 }
 

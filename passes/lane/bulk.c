@@ -139,6 +139,9 @@ bool lower_roles(Lowering *l, MlirOperation op) {
   int even_share = l->target->family->registers_per_simd / (consumers / GROUP_WAVES + 1);
   bool trades =
       consumers > GROUP_WAVES && attr_of(launch, "registers") + SPARE_REGISTERS > even_share;
+  int kept = consumer_registers(ir_has(op, "gathers"));
+  if (ir_has(op, "gathers"))
+    kept = min_int(kept, (int)round_up(attr_of(launch, "registers") + 2 * SPARE_REGISTERS, 8));
   initialize_ring(l, op, consumers);
   ptx_start_early(&l->b);
   Builder outside = l->b;
@@ -148,12 +151,11 @@ bool lower_roles(Lowering *l, MlirOperation op) {
   l->b = ir_add_block(choice, 1, NO_TYPES);
   if (trades)
     ptx(&l->b, always, NO_VALUES, "setmaxnreg.dec.sync.aligned.u32 %d;",
-        ir_has(op, "gathers") ? GATHERER_REGISTERS : PRODUCER_REGISTERS);
+        SHARED_REGISTERS - 2 * kept);
   bool ok = lower_producer(l, op);
   l->b = ir_add_block(choice, 0, NO_TYPES);
   if (trades)
-    ptx(&l->b, always, NO_VALUES, "setmaxnreg.inc.sync.aligned.u32 %d;",
-        consumer_registers(ir_has(op, "gathers")));
+    ptx(&l->b, always, NO_VALUES, "setmaxnreg.inc.sync.aligned.u32 %d;", kept);
   ok = ok && lower_block(l, mlirRegionGetFirstBlock(mlirOperationGetRegion(op, 1)));
   ptx(&l->b, always, NO_VALUES,
       "cp.async.bulk.wait_group.read 0;"); // Stores may still be reading LDS.

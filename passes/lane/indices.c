@@ -1,8 +1,6 @@
 #include "base/util.h"
 #include "passes/lane/lowering.h"
 
-static bool fits_i32(Range range) { return range.low >= INT32_MIN && range.high <= INT32_MAX; }
-
 static MlirValue resize(Builder *b, MlirValue value, int bits, bool is_signed) {
   const char *cast = bits == 32 ? "arith.trunci" : is_signed ? "arith.extsi" : "arith.extui";
   return ir_cast(b, cast, value, ir_int_type(b->context, bits));
@@ -15,7 +13,7 @@ static MlirValue emit_factor(Lowering *l, const Factor *factor, int bits) {
     MlirValue x = emit_index(l, factor->x, bits);
     return ir_mul(&l->b, x, emit_index(l, factor->y, bits));
   }
-  MlirValue x = emit_index(l, factor->x, fits_i32(index_range(factor->x)) ? 32 : 64);
+  MlirValue x = emit_index(l, factor->x, range_fits_i32(index_range(factor->x)) ? 32 : 64);
   int64_t divisor = factor->y->constant;
   x = factor->kind == FACTOR_QUOTIENT ? ir_div(&l->b, x, divisor) : ir_mod(&l->b, x, divisor);
   return resize(&l->b, x, bits, false);
@@ -36,7 +34,7 @@ MlirValue emit_index(Lowering *l, const Index *index, int bits) {
 static MlirValue emit_condition(Lowering *l, const Index *condition) {
   const Index *lanes = index_part(l->arena, condition, true);
   const Index *bound = index_offset(l->arena, index_sub(l->arena, lanes, condition), -1);
-  int bits = fits_i32(index_range(lanes)) && fits_i32(index_range(bound)) ? 32 : 64;
+  int bits = range_fits_i32(index_range(lanes)) && range_fits_i32(index_range(bound)) ? 32 : 64;
   MlirValue left = emit_index(l, bound, bits);
   return ir_less(&l->b, left, emit_index(l, lanes, bits));
 }

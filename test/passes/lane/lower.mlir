@@ -18,7 +18,8 @@ func.func @copy(%from: memref<?xf16>, %to: memref<?xf16>) attributes {
     %zero = arith.constant 0 : i32
     // An edge between rows is a mask, and leaves the vector whole.
     // CHECK: [[MASKED:%.*]] = arith.select %{{.*}}, %{{.*}}, %c-2147483648_i32
-    // CHECK: rocdl.raw.ptr.buffer.load %{{.*}}, [[MASKED]], {{.*}} : vector<4xi32>
+    // CHECK: [[HIDDEN:%.*]] = llvm.inline_asm "", "=v,0" [[MASKED]]
+// CHECK: rocdl.raw.ptr.buffer.load %{{.*}}, [[HIDDEN]], {{.*}} : vector<4xi32>
     %0 = tile.load %from[%zero, %zero] at #rows where #ten_rows : memref<?xf16> -> !tile
 
     // An edge at 30 columns leaves pairs whole.
