@@ -3,7 +3,8 @@ add_subdirectory(glue)
 add_library(gabbro_lib STATIC
   $<TARGET_OBJECTS:gabbro_glue>
   backend/codegen.c backend/link.c
-  config/bulk.c config/config.c config/cost.c config/direct.c config/resources.c config/schedule.c
+  config/bulk.c config/chain.c config/chain_cost.c config/chain_search.c config/config.c
+  config/cost.c config/direct.c config/ranking.c config/resources.c config/schedule.c
   config/search.c config/staged.c config/tile_order.c config/unstaged.c
   frontend/attention.c frontend/chain.c frontend/conv.c frontend/gemm.c frontend/graph.c
   frontend/kernel_options.c frontend/limits.c frontend/product_types.c

@@ -4,7 +4,7 @@
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/context.h"
 #include "lib/ir/query.h"
-#include "passes/graph/frames.h"
+#include "passes/graph/framed.h"
 #include "passes/graph/signature.h"
 #include "passes/kernel.h"
 #include "passes/pass.h"
@@ -42,33 +42,42 @@ static void session_close(Session *s) {
   mlirContextDestroy(s->context);
 }
 
-static bool session_match(Session *s, Kernel *out_kernel, GemmGraph *out_graph,
+static bool session_match(Session *s, Kernel *out_kernel, KernelGraph *out_graph,
                           GabbroError *error) {
   if (!kernel_open(s->function, &s->arena, out_kernel, error))
     return false;
   Diagnostics diagnostics;
   diagnostics_attach(&diagnostics, s->context);
-  return diagnostics_detach(&diagnostics, match_gemm(&s->arena, s->function, out_graph), error);
+  return diagnostics_detach(&diagnostics, match_kernel(&s->arena, s->function, out_graph), error);
 }
 
 static bool read_tiling(Session *s, Tiling *out_tiling, GabbroError *error) {
   Kernel kernel;
-  GemmGraph graph;
-  if (!session_match(s, &kernel, &graph, error) ||
-      !graph_frame(&s->arena, &graph, &kernel.target, &kernel.config, error))
+  Framed framed = {0};
+  if (!session_match(s, &kernel, &framed.graph, error) || !kernel_frame(&kernel, &framed, error))
     return false;
-  *out_tiling = (Tiling){graph.shape, kernel.target, kernel.config,
-                         graph.shape.dynamic_m ? argument_position(graph.m) : -1};
+  const GemmGraph *graph = &framed.graph.products[framed.graph.count - 1];
+  *out_tiling = (Tiling){
+      {graph->shape, framed.fused ? chain_product(&framed.chain, &kernel.target, &kernel.config, 1)
+                                  : kernel.config},
+      .target = kernel.target,
+      graph->shape.dynamic_m ? argument_position(graph->m) : -1};
+  if (framed.workspace.ptr) {
+    mlirOperationDestroy(framed.workspace);
+    out_tiling->first = (TiledProduct){framed.graph.products[0].shape, kernel.config};
+    out_tiling->last.config = kernel.then;
+  }
   Arena *arena = &out_tiling->arena;
   for (int i = 0; i < COUNT_OF(out_tiling->variables); i++)
     out_tiling->variables[i] =
         index_variable(arena, (MlirValue){NULL}, (Range){0, INT32_MAX}, 1, false);
-  for (const GraphOutput *output = graph.outputs; output < graph.outputs + graph.output_count;
+  for (const GraphOutput *output = graph->outputs; output < graph->outputs + graph->output_count;
        output++) {
-    View view = view_in_frame(&graph, GEMM_RESULT, output->write, output->order);
+    View view = view_in_frame(graph, GEMM_RESULT, output->access, output->order);
     ViewElement *element = ARENA_NEW(arena, ViewElement, 1);
     *element = view_element(arena, &view, out_tiling->variables);
-    out_tiling->elements[argument_position(ir_operand(output->write, 1))] = element;
+    out_tiling->elements[argument_position(view.buffer)] = element;
+    out_tiling->is_column[argument_position(view.buffer)] = output->result > 0;
   }
   return true;
 }
@@ -134,18 +143,18 @@ bool gabbro_compile_to_text(const GabbroProblem *problem, const GabbroOptions *o
 
 static bool list_configs(Session *s, int limit, char **out_lines, GabbroError *error) {
   Kernel kernel;
-  GemmGraph graph;
+  KernelGraph graph;
   Candidates found;
   if (limit < 0)
     return fail(error, "the limit is %d, but cannot be negative", limit);
   if (!session_match(s, &kernel, &graph, error) ||
-      !graph_search(&s->arena, &graph, &kernel.target, &kernel.config, limit, &found, error))
+      !kernel_search(&kernel, &graph, limit, &found, error))
     return false;
-  char *lines = malloc((size_t)found.count * CONFIG_TEXT_SIZE + 1), *end = lines;
+  char *lines = malloc((size_t)found.count * CONFIGS_TEXT_SIZE + 1), *end = lines;
   if (!lines)
     return fail(error, "out of memory");
   for (int i = 0; i < found.count; i++) {
-    config_format(&found.items[i].config, end);
+    configs_format(&found.items[i].config, &found.items[i].then, end);
     end += strlen(end);
     *end++ = '\n';
   }

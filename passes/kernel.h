@@ -5,15 +5,23 @@
 #include "lib/config/tile_order.h"
 #include "passes/graph/match.h"
 
-// How the workgroups divide the outputs.
+// The launches of one product, or of two in a chain.
 typedef struct {
   GemmShape shape;
-  Target target;
   Config config;
+} TiledProduct;
+
+// How the workgroups divide the outputs.
+typedef struct {
+  TiledProduct last;
+  TiledProduct first; // Of a product before it with launches of its own; else its config is empty.
+  Target target;
   int m_argument; // Of a run-time M.
   Arena arena;
   const Index *variables[GEMM_RANK + 1]; // An element's batch, row and column, and a run-time M.
   const ViewElement *elements[GABBRO_MAX_ARGUMENTS]; // Where that is in each output, by position.
+  bool is_column[GABBRO_MAX_ARGUMENTS]; // It has one element for each row, which all its tiles
+                                        // write.
 } Tiling;
 
 struct GabbroKernel {

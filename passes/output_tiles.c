@@ -5,7 +5,7 @@
 
 // The problem with the sizes that it has in this run.
 static GemmShape shape_for(const Tiling *tiling, const GabbroValue *values) {
-  GemmShape shape = tiling->shape;
+  GemmShape shape = tiling->last.shape;
   if (shape.dynamic_m)
     shape.extents[AXIS_M] = values[tiling->m_argument].scalar;
   return shape;
@@ -16,7 +16,7 @@ void output_tile_counts(const GabbroKernel *kernel, const GabbroValue *values,
   GemmShape shape = shape_for(&kernel->tiling, values);
   out_counts[0] = shape.batch;
   for (int axis = AXIS_M; axis <= AXIS_N; axis++)
-    out_counts[1 + axis] = ceil_div(shape.extents[axis], kernel->tiling.config.tile[axis]);
+    out_counts[1 + axis] = ceil_div(shape.extents[axis], kernel->tiling.last.config.tile[axis]);
 }
 
 typedef struct {
@@ -39,22 +39,25 @@ static bool is_valid(const ViewElement *element, Point *point) {
   return valid;
 }
 
+static Range tile_range(const GemmShape *shape, const Config *config, int axis, int64_t tile) {
+  int side = config->tile[axis];
+  int64_t end = min64((tile + 1) * side, shape->extents[axis]);
+  return (Range){gemm_shifts_edge(shape, config, axis) ? end - side : tile * side, end - 1};
+}
+
 size_t output_tile_elements(const GabbroKernel *kernel, const GabbroValue *values,
                             const int64_t tile[OUTPUT_TILE_RANK], int argument,
                             int64_t *out_offsets, size_t capacity) {
   const Tiling *tiling = &kernel->tiling;
   const ViewElement *element = tiling->elements[argument];
   GemmShape shape = shape_for(tiling, values);
-  int64_t starts[2], ends[2];
-  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
-    int side = tiling->config.tile[axis];
-    ends[axis] = min64((tile[1 + axis] + 1) * side, shape.extents[axis]);
-    starts[axis] =
-        gemm_shifts_edge(&shape, &tiling->config, axis) ? ends[axis] - side : tile[1 + axis] * side;
-  }
+  Range rows = tile_range(&shape, &tiling->last.config, AXIS_M, tile[1]),
+        columns = tile_range(&shape, &tiling->last.config, AXIS_N, tile[2]);
+  if (tiling->is_column[argument])
+    columns = (Range){0, 0};
   size_t count = 0;
-  for (int64_t row = starts[0]; row < ends[0]; row++) {
-    for (int64_t column = starts[1]; column < ends[1]; column++) {
+  for (int64_t row = rows.low; row <= rows.high; row++) {
+    for (int64_t column = columns.low; column <= columns.high; column++) {
       Point point = {tiling, {tile[0], row, column, shape.extents[AXIS_M]}};
       if (!is_valid(element, &point))
         continue;
@@ -66,31 +69,67 @@ size_t output_tile_elements(const GabbroKernel *kernel, const GabbroValue *value
   return count;
 }
 
+typedef struct {
+  uint32_t *ids;
+  size_t count, capacity;
+} Workgroups;
+
+static void add_workgroup(Workgroups *list, int64_t id) {
+  if (list->count < list->capacity)
+    list->ids[list->count] = (uint32_t)id;
+  list->count++;
+}
+
+static int launch_count(const Config *config) {
+  return config_is_empty(config) ? 0 : 1 + (config->split > 1 && config->merge == MERGE_WORKSPACE);
+}
+
+// `shape` has the sizes of this run.
+static void add_tile(Workgroups *list, const Target *target, const TiledProduct *product,
+                     const GemmShape *shape, const int64_t tile[OUTPUT_TILE_RANK], bool merges) {
+  const Config *config = &product->config;
+  if (merges) {
+    MergePieces pieces = merge_pieces(&product->shape, target, config);
+    TileOrder order = tile_order(shape, target, &pieces.whole);
+    int each = pieces.counts[0] * pieces.counts[1];
+    for (int i = 0; i < each; i++)
+      add_workgroup(list, tile_order_workgroup(&order, tile) * each + i);
+    return;
+  }
+  TileOrder order = tile_order(shape, target, config);
+  int64_t clusters = persistent_clusters(&product->shape, target, config);
+  int size = config_cluster_size(config);
+  for (int i = 0; i < config->split * size; i++) {
+    int64_t at[] = {tile[0] * config->split + i / size, tile[1] / config->cluster[0],
+                    tile[2] / config->cluster[1]};
+    int64_t number = tile_order_workgroup(&order, at),
+            cluster = clusters ? number % clusters : number;
+    if (clusters && order.rows_reversed && number / clusters % 2 == 1)
+      cluster = clusters - 1 - cluster;
+    add_workgroup(list, cluster * size + i % size);
+  }
+}
+
 size_t output_tile_workgroups(const GabbroKernel *kernel, const GabbroValue *values,
                               const int64_t tile[OUTPUT_TILE_RANK], int launch, uint32_t *out_ids,
                               size_t capacity) {
   const Tiling *tiling = &kernel->tiling;
-  const Config *config = &tiling->config;
+  const TiledProduct *first = &tiling->first;
   GemmShape shape = shape_for(tiling, values);
-  size_t count = 0;
-  if (launch == 0) {
-    TileOrder order = tile_order(&shape, &tiling->target, config);
-    int64_t clusters = persistent_clusters(&tiling->shape, &tiling->target, config);
-    int size = config_cluster_size(config);
-    for (int i = 0; i < config->split * size; i++, count++) {
-      int64_t at[] = {tile[0] * config->split + i / size, tile[1] / config->cluster[0],
-                      tile[2] / config->cluster[1]};
-      int64_t number = tile_order_workgroup(&order, at);
-      if (count < capacity)
-        out_ids[count] = (uint32_t)((clusters ? number % clusters : number) * size + i % size);
-    }
-  } else if (launch < gabbro_plan_launch_count(kernel->plan)) {
-    MergePieces pieces = merge_pieces(&tiling->shape, &tiling->target, config);
-    TileOrder order = tile_order(&shape, &tiling->target, &pieces.whole);
-    int each = pieces.counts[0] * pieces.counts[1];
-    for (int i = 0; i < each; i++, count++)
-      if (count < capacity)
-        out_ids[count] = (uint32_t)(tile_order_workgroup(&order, tile) * each + i);
+  Workgroups list = {.capacity = capacity};
+  list.ids = out_ids;
+  int before = launch_count(&first->config);
+  if (launch >= before) {
+    if (launch < before + launch_count(&tiling->last.config))
+      add_tile(&list, &tiling->target, &tiling->last, &shape, tile, launch > before);
+    return list.count;
   }
-  return count;
+  // The tile takes its rows of all that the first product passes on.
+  Range rows = tile_range(&shape, &tiling->last.config, AXIS_M, tile[1]);
+  const int *sides = first->config.tile;
+  for (int64_t row = rows.low / sides[AXIS_M]; row <= rows.high / sides[AXIS_M]; row++)
+    for (int64_t column = 0; column * sides[AXIS_N] < first->shape.extents[AXIS_N]; column++)
+      add_tile(&list, &tiling->target, first, &first->shape, (int64_t[]){tile[0], row, column},
+               launch > 0);
+  return list.count;
 }

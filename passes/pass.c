@@ -11,9 +11,21 @@
 bool kernel_open(MlirOperation function, Arena *arena, Kernel *out_kernel, GabbroError *error) {
   GabbroOptions options;
   *out_kernel = (Kernel){function, .arena = arena};
-  return kernel_read_options(function, &options, error) &&
-         target_from_options(&options, &out_kernel->target, error) &&
-         config_parse(options.config, &out_kernel->config, error);
+  Config configs[2];
+  if (!kernel_read_options(function, &options, error) ||
+      !target_from_options(&options, &out_kernel->target, error) ||
+      !configs_parse(options.config, configs, &out_kernel->has_then, error))
+    return false;
+  out_kernel->config = configs[0];
+  out_kernel->then = configs[1];
+  return true;
+}
+
+Kernel kernel_for_launch(const Kernel *kernel, MlirOperation launch) {
+  Kernel own = *kernel;
+  if (kernel->has_then && ir_has(launch, "then"))
+    own.config = kernel->then;
+  return own;
 }
 
 const char *kernel_name(MlirOperation function) {
@@ -57,7 +69,8 @@ bool kernel_for_each_loop(Kernel *kernel, bool (*visit)(Kernel *kernel, MlirOper
     if (mlirOperationIsNull(loop))
       continue;
     MlirOperation inner = ir_first(ir_body(loop), "scf.for");
-    if (!visit(kernel, inner.ptr ? inner : loop))
+    Kernel own = kernel_for_launch(kernel, launch);
+    if (!visit(&own, inner.ptr ? inner : loop))
       return false;
     ir_erase_unused(ir_body(launch));
   }

@@ -11,7 +11,9 @@ typedef struct {
   MlirOperation function;
   Target target;
   Config config; // Complete, once the kernel has been configured.
-  Arena *arena;  // Released after the pass.
+  Config then;   // Of a second product, if that has launches of its own.
+  bool has_then;
+  Arena *arena; // Released after the pass.
   const PipelineOptions *options;
 } Kernel;
 
@@ -25,6 +27,9 @@ MlirOperation kernel_module(MlirOperation function);
 
 // The end of the last LDS buffer of a tile.launch.
 int64_t launch_lds_bytes(MlirOperation launch);
+
+// The kernel as one of its launches has it: `config` is that launch's own.
+Kernel kernel_for_launch(const Kernel *kernel, MlirOperation launch);
 
 // Calls `visit` on the main loop of each launch that has one, until it returns false. That is its
 // scf.for, or the one inside that; a loop that has been given to roles is not visited.

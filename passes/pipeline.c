@@ -73,7 +73,8 @@ static bool run_on_kernel(const PassRow *row, Kernel *kernel) {
     return true;
   if (last < index - 1)
     return ir_fail(function, "%s needs %s to run first", row->name, pipeline_pass_name(last + 1));
-  if (index > 0 && !config_is_complete(&kernel->config))
+  if (index > 0 && (!config_is_complete(&kernel->config) ||
+                    (kernel->has_then && !config_is_complete(&kernel->then))))
     return ir_fail(function, "%s needs a complete configuration", row->name);
   bool has_body = !mlirBlockIsNull(ir_body(function));
   if (has_body != (row->stage != STAGE_BINARY))

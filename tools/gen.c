@@ -10,8 +10,6 @@
 #include "tools/problem/flags.h"
 
 #include <stdlib.h>
-#include <string.h>
-
 enum { QUICK_SPACE_SIZE = 8 };
 
 typedef enum { SPACE_NONE, SPACE_QUICK, SPACE_FULL, SPACE_EXHAUSTIVE } TuningSpace;
@@ -66,12 +64,6 @@ static bool check_target(MlirModule module, GabbroError *error) {
   return ok;
 }
 
-// Two products are checked against the chip only where a configuration is given.
-static bool is_unconfigured_pair(const ProblemFlags *flags) {
-  const char *name = flags->operation.name ? flags->operation.name : "";
-  return !flags->target.config && (strcmp(name, "attention") == 0 || strstr(name, "_gemm"));
-}
-
 static bool write_key(const Flags *flags, const GabbroOptions *target_options, GabbroError *error) {
   if (flags->problem.file)
     return fail(error, "--emit-tuning-key needs the problem as flags, not as a file");
@@ -103,7 +95,7 @@ static bool write_space(const Flags *flags, GabbroError *error) {
 static bool write_module(const Flags *flags, MlirModule module, GabbroError *error) {
   GabbroOptions target = target_options_of(&flags->problem.target);
   if (!module_override_options(module, &target, error) ||
-      (flags->problem.target.given && !is_unconfigured_pair(&flags->problem) &&
+      (flags->problem.target.given  &&
        !check_target(module, error)))
     return false;
   if (flags->emit_key)

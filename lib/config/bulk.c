@@ -23,7 +23,7 @@ static bool check_waves(const Trial *t, GabbroError *error) {
   return true;
 }
 
-static bool check_operand(const Trial *t, int axis, GabbroError *error) {
+bool check_bulk_operand(const Trial *t, int axis, GabbroError *error) {
   const OperandShape *operand = &t->shape->operands[axis];
   const GemmShape *shape = t->shape;
   double bytes = (double)shape->batch * (double)shape->extents[axis] *
@@ -59,7 +59,7 @@ Fit judge_bulk(const Trial *t, Resources *r, GabbroError *error) {
                 bulk_store_line(config->tile[t->shape->store_axis] * stored_bytes);
   if (!fit_lds(t, slot_bytes * config->buffers + staging + BULK_BARRIER_BYTES, r, error))
     return FIT_SHAPE;
-  if (!check_operand(t, AXIS_M, error) || !check_operand(t, AXIS_N, error))
+  if (!check_bulk_operand(t, AXIS_M, error) || !check_bulk_operand(t, AXIS_N, error))
     return FIT_LDS;
   r->registers = t->sums + FIXED_REGISTERS + t->shape->extra_operands * EPILOGUE_OPERAND_REGISTERS;
   int limit = consumer_registers(t->shape->operands[0].run || t->shape->operands[1].run);

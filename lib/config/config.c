@@ -29,6 +29,7 @@ static const Field fields[] = {
     NUMBERS(buffers, 1), WORD(copy),          NUMBERS(group, 1),
     NUMBERS(kwaves, 1),  NUMBERS(cluster, 2), NUMBERS(split, 1),
     WORD(merge),         NUMBERS(window, 1),  NUMBERS(block, BLOCK_RANK),
+    NUMBERS(outputs, 1),
 };
 enum { FIRST_EXTRA = 9 };
 
@@ -55,6 +56,13 @@ bool config_is_complete(const Config *config) {
   return true;
 }
 
+bool config_is_empty(const Config *config) {
+  for (int i = 0; i < COUNT_OF(fields); i++)
+    if (is_set(config, &fields[i]))
+      return false;
+  return true;
+}
+
 bool config_has_frame(const Config *config) {
   bool has = config->window > 1 || config->copy == COPY_LANES;
   for (int i = 0; i < BLOCK_RANK; i++)
@@ -63,19 +71,17 @@ bool config_has_frame(const Config *config) {
 }
 
 bool config_narrow(Config *config, const Config *fixed) {
+  bool agrees = !config->atom || !fixed->atom || strcmp(config->atom, fixed->atom) == 0;
   for (const Field *field = fields; field < fields + COUNT_OF(fields); field++) {
     int *numbers = numbers_of(config, field);
     const int *wanted = numbers_of(fixed, field);
     for (int i = 0; i < field->count; i++) {
-      if (numbers[i] && wanted[i] && numbers[i] != wanted[i])
-        return false;
+      agrees &= !numbers[i] || !wanted[i] || numbers[i] == wanted[i];
       numbers[i] = numbers[i] ? numbers[i] : wanted[i];
     }
   }
-  if (config->atom && fixed->atom && strcmp(config->atom, fixed->atom) != 0)
-    return false;
   config->atom = config->atom ? config->atom : fixed->atom;
-  return true;
+  return agrees;
 }
 
 static bool goes_without_saying(const Config *config, const Field *field) {
@@ -211,4 +217,24 @@ bool config_parse(const char *text, Config *out_config, GabbroError *error) {
     fill_in_extras(&config);
   *out_config = config;
   return true;
+}
+
+bool configs_parse(const char *text, Config out_configs[2], bool *out_has_second,
+                   GabbroError *error) {
+  const char *joint = text ? strchr(text, '/') : NULL;
+  char first[CONFIG_TEXT_SIZE + 1];
+  if (joint)
+    snprintf(first, sizeof first, "%.*s", (int)min64(joint - text, CONFIG_TEXT_SIZE), text);
+  *out_has_second = joint != NULL;
+  return config_parse(joint ? first : text, &out_configs[0], error) &&
+         config_parse(joint ? joint + 1 : NULL, &out_configs[1], error);
+}
+
+void configs_format(const Config *first, const Config *second, char out_text[CONFIGS_TEXT_SIZE]) {
+  config_format(first, out_text);
+  if (config_is_empty(second))
+    return;
+  char *joint = out_text + strlen(out_text);
+  *joint = '/';
+  config_format(second, joint + 1);
 }

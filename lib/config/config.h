@@ -47,17 +47,25 @@ typedef struct {
   // A convolution's frame: see passes/graph/conv_frames.h.
   int window;            // Terms of the sum that lie side by side, and that a lane takes together.
   int block[BLOCK_RANK]; // Of the result, likewise.
+  int outputs;           // The N of a second product in the same kernel: see chain.h.
 } Config;
 
-enum { CONFIG_TEXT_SIZE = 256 };
+enum { CONFIG_TEXT_SIZE = 256, CONFIGS_TEXT_SIZE = 2 * CONFIG_TEXT_SIZE };
 
 // Also takes rocMLIR's perf-configs, of which it keeps the tile and the split. NULL and "" set
 // nothing.
 bool config_parse(const char *text, Config *out_config, GabbroError *error);
 void config_format(const Config *config, char out_text[CONFIG_TEXT_SIZE]);
+// Two products with launches of their own have a configuration each, joined by '/'. A string
+// without one leaves `*out_has_second` false, and an empty `second` is left out.
+bool configs_parse(const char *text, Config out_configs[2], bool *out_has_second,
+                   GabbroError *error);
+void configs_format(const Config *first, const Config *second, char out_text[CONFIGS_TEXT_SIZE]);
+
 bool config_is_complete(const Config *config);
+bool config_is_empty(const Config *config);
 bool config_has_frame(const Config *config); // Other than the plain one.
-// Sets what `fixed` sets, number by number. False if it is set otherwise already.
+// Sets what `fixed` sets and it does not, number by number. False if the two disagree.
 bool config_narrow(Config *config, const Config *fixed);
 
 static inline int config_wave_count(const Config *config) {

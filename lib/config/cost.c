@@ -101,7 +101,7 @@ int gemm_best_group(const GemmShape *shape, const Target *target, const Config *
   return best;
 }
 
-static double memory_bytes_per_cycle(const Target *target) {
+double memory_bytes_per_cycle(const Target *target) {
   return 1000.0 * target->chip->memory_gigabytes_per_second / target->chip->megahertz;
 }
 
@@ -205,17 +205,15 @@ static double round_cycles(const Grid *grid, int resident) {
          epilogue_cycles(grid, resident, !grid->config->schedule->has_roles);
 }
 
-// A second launch: it adds up the workspace, or it clears the output first.
-static double merge_cycles(const Grid *grid) {
-  const GemmShape *shape = grid->shape;
-  const Family *family = grid->target->family;
-  if (grid->config->split == 1)
+double gemm_merge_cycles(const GemmShape *shape, const Target *target, const Config *config) {
+  const Family *family = target->family;
+  if (config->split == 1)
     return 0;
   double bytes = 4.0 * (double)shape->batch * (double)shape->extents[0] * (double)shape->extents[1];
-  if (grid->config->merge == MERGE_ATOMIC)
-    return family->launch_cycles + bytes / memory_bytes_per_cycle(grid->target);
+  if (config->merge == MERGE_ATOMIC)
+    return family->launch_cycles + bytes / memory_bytes_per_cycle(target);
   return family->launch_cycles + dispatch_cycles + family->load_latency_cycles +
-         bytes * (grid->config->split + 1) / memory_bytes_per_cycle(grid->target);
+         bytes * (config->split + 1) / memory_bytes_per_cycle(target);
 }
 
 // Power grows with the square of the clock, because the voltage follows it.
@@ -276,5 +274,5 @@ double gemm_cycles(const GemmShape *shape, const Target *target, const Config *c
                 ? prologue_cycles(&grid, 1) + epilogue_cycles(&grid, 1, true) / 2
                 : (double)rounds * prologue_cycles(&grid, resources->resident) +
                       (rest ? prologue_cycles(&grid, rest) : 0);
-  return cycles / relative_clock(&grid, cycles) + merge_cycles(&grid);
+  return cycles / relative_clock(&grid, cycles) + gemm_merge_cycles(shape, target, config);
 }

@@ -14,4 +14,8 @@ int gemm_best_group(const GemmShape *shape, const Target *target, const Config *
 double gemm_cycles(const GemmShape *shape, const Target *target, const Config *config,
                    const Resources *resources);
 
+// Of a second launch, which adds up the workspace or clears the output first.
+double gemm_merge_cycles(const GemmShape *shape, const Target *target, const Config *config);
+double memory_bytes_per_cycle(const Target *target);
+
 #endif

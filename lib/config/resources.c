@@ -6,7 +6,7 @@ enum { MAX_SPLIT = 64 };
 
 bool gemm_shifts_edge(const GemmShape *shape, const Config *config, int axis) {
   return !(axis == AXIS_M && shape->dynamic_m) && shape->extents[axis] > config->tile[axis] &&
-         config->merge != MERGE_ATOMIC;
+         config->merge != MERGE_ATOMIC && !shape->chained;
 }
 
 int64_t gemm_steps(const GemmShape *shape, const Config *config) {
@@ -48,7 +48,9 @@ bool fit_registers(const Trial *t, int others, Resources *r, GabbroError *error)
   r->registers = t->sums + others;
   // An instruction need not leave its sums where it found them, so LLVM wants room for two more.
   int spare = 2 * atom_registers(&t->atom->layout->c);
-  bool apart = atom_is_matrix(t->atom) && r->registers + spare <= share &&
+  // With windows it then runs out of the other registers, where the estimate has room to spare.
+  bool apart = atom_is_matrix(t->atom) && !t->shape->operands[AXIS_M].windows.run &&
+               !t->shape->operands[AXIS_N].windows.run && r->registers + spare <= share &&
                t->sums + spare <= family->accumulator_registers && others <= family->wave_registers;
   if (r->registers > limit && !apart)
     return fail(error, "a lane would need about %d registers (%d of them sums), but has %d",
@@ -62,6 +64,8 @@ bool fit_registers(const Trial *t, int others, Resources *r, GabbroError *error)
 static bool check_kinds(const Trial *t, GabbroError *error) {
   const Config *config = t->config;
   bool bulk = config->copy == COPY_BULK;
+  if (config->outputs > 1)
+    return fail(error, "outputs is for two products in one kernel");
   if (bulk != (t->atom->form == FORM_GROUP) || bulk != config->schedule->has_roles)
     return fail(error, "atom=wgmma, copy=bulk and schedule=producer go together");
   if (!bulk && config_cluster_size(config) > 1)
@@ -109,18 +113,25 @@ static int store_bytes(const Trial *t) {
   return (int)min64(length * t->shape->store_element_bytes, VECTOR_BYTES);
 }
 
-Fit gemm_resources(const GemmShape *shape, const Target *target, const MmaAtom *atom,
-                   const Config *config, Resources *out_resources, GabbroError *error) {
-  int64_t waves = (int64_t)config->waves[0] * config->waves[1] * config->kwaves;
+Trial trial_of(const GemmShape *shape, const Target *target, const MmaAtom *atom,
+               const Config *config) {
+  int64_t tiling = (int64_t)config->waves[0] * config->waves[1];
   Trial t = {shape,
              target,
              target->family,
              atom,
              config,
-             (int)min64(waves, INT32_MAX),
+             (int)min64(tiling * config->kwaves, INT32_MAX),
              gabbro_type_bits(atom->input) / 8};
   for (int axis = AXIS_M; axis <= AXIS_K; axis++)
     t.atom_extents[axis] = atom_extent(atom, axis);
+  t.sums = (int)((int64_t)config->tile[0] * config->tile[1] / tiling / t.family->wave_size);
+  return t;
+}
+
+Fit gemm_resources(const GemmShape *shape, const Target *target, const MmaAtom *atom,
+                   const Config *config, Resources *out_resources, GabbroError *error) {
+  Trial t = trial_of(shape, target, atom, config);
   if (!check_kinds(&t, error))
     return FIT_NOTHING;
   if (config->copy == COPY_LANES) {
@@ -130,7 +141,7 @@ Fit gemm_resources(const GemmShape *shape, const Target *target, const MmaAtom *
   }
   if (!check_shape(&t, error))
     return FIT_NOTHING;
-  t.sums = config->tile[0] * config->tile[1] / (t.waves / config->kwaves) / t.family->wave_size;
+
   *out_resources = (Resources){atom, .store_bytes = store_bytes(&t)};
   out_resources->work.matrix_instructions =
       (int)min64((int64_t)t.sums / atom_registers(&atom->layout->c) *

@@ -54,6 +54,10 @@ typedef struct {
   int64_t tap_depth;
   double tap_share;
   LaneTraffic traffic[3]; // With copy=lanes: of each factor in a step, and of the result.
+  // It is one of two products in a kernel. Rows then round differently in different tiles, so tiles
+  // must not overlap.
+  bool chained;
+  bool rows_lengthen; // Later rows have more steps, so they go first.
   bool tf32;
   bool plain_sum; // The one output is the product itself, so parts of it can be added there.
 } GemmShape;
@@ -73,7 +77,8 @@ static inline bool gemm_skips_taps(const GemmShape *shape, const Config *config)
 // Whether the tiles of all the batches are taken row by row. Rows that are counted at run time
 // cannot be divided by, and batches of unequal lengths should be spread over the chiplets.
 static inline bool gemm_rows_outermost(const GemmShape *shape, const Config *config) {
-  return shape->dynamic_m || (gemm_skips_taps(shape, config) && config->copy != COPY_BULK);
+  return shape->dynamic_m || shape->rows_lengthen ||
+         (gemm_skips_taps(shape, config) && config->copy != COPY_BULK);
 }
 
 // For one wave and one step.

@@ -4,95 +4,36 @@
 #include "base/util.h"
 #include "lib/config/bulk.h"
 #include "lib/config/cost.h"
-
-#include <stdlib.h>
+#include "lib/config/ranking.h"
 
 enum { SKINNY_ROWS = 16 };
 
-// The values that one field ranges over.
 typedef struct {
-  int count;
-  int values[16];
-} Choices;
-#define CHOICES(...) ((Choices){COUNT_OF(((int[]){__VA_ARGS__})), {__VA_ARGS__}})
-
-typedef struct {
-  Arena *arena;
   const GemmShape *shape;
   const Target *target;
   const Config *given;
   const MmaAtom *atom;
   Config config; // The one being tried.
-  Candidates found;
-  int capacity;
-  bool best_only;
-  bool any_size;   // What was given may need a larger tile than the problem does.
-  int closest_fit; // -1 until something has been refused.
-  GabbroError closest;
+  Ranking ranking;
+  bool any_size; // What was given may need a larger tile than the problem does.
 } Search;
-
-static Choices unless_given(int given, Choices choices) { return given ? CHOICES(given) : choices; }
-
-static void keep(Search *s, Candidate candidate) {
-  if (s->best_only && s->found.count == 1) {
-    if (candidate.cycles < s->found.items[0].cycles)
-      s->found.items[0] = candidate;
-    return;
-  }
-  if (s->found.count == s->capacity) {
-    s->capacity = 4 * s->capacity + 4;
-    Candidate *items = ARENA_NEW(s->arena, Candidate, s->capacity);
-    for (int i = 0; i < s->found.count; i++)
-      items[i] = s->found.items[i];
-    s->found.items = items;
-  }
-  s->found.items[s->found.count++] = candidate;
-}
-
-// Where to put the reason for a refusal that got this far: formatting one is slow, so mostly
-// nowhere.
-static GabbroError *reason_for(Search *s, Fit fit) {
-  if (s->found.count > 0 || (int)fit <= s->closest_fit)
-    return NULL;
-  s->closest_fit = (int)fit;
-  return &s->closest;
-}
 
 static void try_grid(Search *s, const Resources *resources) {
   Config *config = &s->config;
   config->group = s->given->group ? s->given->group : 1;
   if (!gemm_check_grid(s->shape, s->target, config, NULL)) {
-    gemm_check_grid(s->shape, s->target, config, reason_for(s, FIT_ALL));
+    gemm_check_grid(s->shape, s->target, config, ranking_reason(&s->ranking, FIT_ALL));
     return;
   }
   if (!s->given->group)
     config->group = gemm_best_group(s->shape, s->target, config, resources);
-  keep(s, (Candidate){*config, gemm_cycles(s->shape, s->target, config, resources)});
-}
-
-// K is split only to fill cores that would be idle: by as much as fills them once, or a few times.
-static Choices splits_for(const Search *s, const Resources *resources) {
-  enum { MOST = 64, FEWEST_STEPS = 2 };
-  const Config *config = &s->config;
-  int64_t tiles = s->shape->batch * ceil_div(s->shape->extents[0], config->tile[0]) *
-                  ceil_div(s->shape->extents[1], config->tile[1]);
-  int64_t cores = s->target->compute_units / s->target->family->units_per_core;
-  int64_t steps = ceil_div(s->shape->extents[AXIS_K], config->tile[AXIS_K]);
-  Choices splits = CHOICES(1);
-  for (int fills = 1; fills <= min_int(resources->resident, 4) + (tiles > cores / 2); fills++) {
-    for (int share = 2; share >= 1; share--) {
-      int64_t most = min64(min64(fills * cores / tiles / share, MOST), steps / FEWEST_STEPS);
-      int split = most > 1 ? (int)ceil_div(steps, ceil_div(steps, most)) : 1;
-      if (split > splits.values[splits.count - 1])
-        splits.values[splits.count++] = split;
-    }
-  }
-  return splits;
+  ranking_keep(&s->ranking,
+               (Candidate){*config, gemm_cycles(s->shape, s->target, config, resources)});
 }
 
 static Fit judge(Search *s, Resources *out_resources) {
   Fit fit = gemm_resources(s->shape, s->target, s->atom, &s->config, out_resources, NULL);
-  GabbroError *reason = fit == FIT_ALL ? NULL : reason_for(s, fit);
+  GabbroError *reason = fit == FIT_ALL ? NULL : ranking_reason(&s->ranking, fit);
   if (reason)
     gemm_resources(s->shape, s->target, s->atom, &s->config, out_resources, reason);
   return fit;
@@ -107,7 +48,9 @@ static Fit try_workgroup(Search *s) {
   Fit fit = judge(s, &resources);
   if (fit != FIT_ALL)
     return fit;
-  Choices splits = unless_given(given->split, splits_for(s, &resources));
+  Choices splits =
+      unless_given(given->split, splits_for(s->shape, s->target, config, resources.resident,
+                                            s->shape->extents[AXIS_K]));
   bool atomic = s->target->allows_atomics && s->shape->plain_sum;
   Choices merges = unless_given((int)given->merge, atomic ? CHOICES(MERGE_WORKSPACE, MERGE_ATOMIC)
                                                           : CHOICES(MERGE_WORKSPACE));
@@ -126,6 +69,7 @@ static void settle(Search *s, int slices, const Schedule *schedule, int buffers)
   s->config.slices = given->slices ? given->slices : slices;
   s->config.schedule = given->schedule ? given->schedule : schedule;
   s->config.buffers = given->buffers ? given->buffers : buffers;
+  s->config.outputs = given->outputs ? given->outputs : 1;
   s->config.kwaves = given->kwaves ? given->kwaves : 1;
   for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
     s->config.waves[axis] = given->waves[axis] ? given->waves[axis] : 1;
@@ -137,16 +81,7 @@ static void settle(Search *s, int slices, const Schedule *schedule, int buffers)
 // False if the tile fails before its schedule matters.
 static bool try_schedules(Search *s) {
   Config *config = &s->config;
-  // A slice gives each lane one or two of the widest reads along k, where a step is that long.
-  int lane_bytes = config->tile[AXIS_K] / atom_extent(s->atom, AXIS_K) *
-                   atom_registers(&s->atom->layout->a) * gabbro_type_bits(s->atom->input) / 8;
-  int most = max_int(
-      1, min_int(lane_bytes / VECTOR_BYTES, config->tile[AXIS_K] / atom_extent(s->atom, AXIS_K)));
-  Choices slices = {0};
-  for (; most > 0 && slices.count < 2; most--)
-    if (config->tile[AXIS_K] / atom_extent(s->atom, AXIS_K) % most == 0)
-      slices.values[slices.count++] = most;
-  slices = unless_given(s->given->slices, slices);
+  Choices slices = unless_given(s->given->slices, slices_for(s->atom, config->tile[AXIS_K], 2));
   // Registers hold a step themselves, so a third buffer would gain nothing there.
   Choices buffers = unless_given(s->given->buffers,
                                  config->copy == COPY_DIRECT ? CHOICES(2, 3, 4) : CHOICES(1, 2));
@@ -301,43 +236,6 @@ static void try_atom(Search *s, const MmaAtom *atom) {
     try_tiles(s, COPY_NONE);
 }
 
-// Ties keep the order in which they were found, which the candidates' addresses give.
-static int by_cycles(const void *left, const void *right) {
-  const Candidate *x = *(const Candidate *const *)left, *y = *(const Candidate *const *)right;
-  return x->cycles != y->cycles ? (x->cycles > y->cycles) - (x->cycles < y->cycles)
-                                : (x > y) - (x < y);
-}
-
-static Candidates best_of(Arena *arena, Candidates all, int limit) {
-  const Candidate **order = ARENA_NEW(arena, const Candidate *, all.count);
-  for (int i = 0; i < all.count; i++)
-    order[i] = &all.items[i];
-  qsort(order, (size_t)all.count, sizeof *order, by_cycles);
-  int count = limit > 0 ? min_int(limit, all.count) : all.count;
-  Candidates best = {ARENA_NEW(arena, Candidate, count), count};
-  for (int i = 0; i < count; i++)
-    best.items[i] = *order[i];
-  return best;
-}
-
-static bool choose_atoms(const Search *s, const MmaAtom **atoms, int *out_count,
-                         GabbroError *error) {
-  const char *chip = s->target->chip->name, *name = s->given->atom;
-  GabbroType type = s->shape->type;
-  *out_count = mma_atoms(s->target, type, s->shape->tf32, atoms);
-  if (*out_count == 0)
-    return fail(error, "%s has no tf32 instruction for %s, or it is switched off", chip,
-                gabbro_type_name(type));
-  if (!name)
-    return true;
-  *out_count = 1;
-  atoms[0] = mma_atom_named(s->target, type, name);
-  if (!atoms[0])
-    return fail(error, "%s has no %s for %s, or it is switched off", chip, name,
-                gabbro_type_name(type));
-  return !atoms[0]->tf32 || s->shape->tf32 || fail(error, "%s needs a GEMM that allows tf32", name);
-}
-
 // What no choice of the other fields can mend. The search would blame one of those instead.
 static bool check_given(const Config *given, const Target *target, GabbroError *error) {
   bool bulk = given->copy == COPY_BULK || (given->schedule && given->schedule->has_roles) ||
@@ -363,8 +261,8 @@ static bool check_given(const Config *given, const Target *target, GabbroError *
 
 bool gemm_search(Arena *arena, const Framing *framings, int count, const Target *target, int limit,
                  Candidates *out_candidates, GabbroError *error) {
-  Search s = {arena, .target = target, .best_only = limit == 1, .closest_fit = -1};
-  for (int pass = 0; pass < 2 && s.found.count == 0; pass++) {
+  Search s = {.target = target, .ranking = ranking_begin(arena, limit)};
+  for (int pass = 0; pass < 2 && s.ranking.found.count == 0; pass++) {
     s.any_size = pass > 0;
     for (const Framing *framing = framings; framing < framings + count; framing++) {
       s.shape = &framing->shape;
@@ -372,14 +270,12 @@ bool gemm_search(Arena *arena, const Framing *framings, int count, const Target 
       s.config = framing->given;
       const MmaAtom *atoms[MAX_MMA_ATOMS];
       int atom_count;
-      if (!choose_atoms(&s, atoms, &atom_count, error) || !check_given(s.given, target, error))
+      if (!choose_atoms(s.shape, target, s.given->atom, atoms, &atom_count, error) ||
+          !check_given(s.given, target, error))
         return false;
       for (int i = 0; i < atom_count; i++)
         try_atom(&s, atoms[i]);
     }
   }
-  if (s.found.count == 0)
-    return fail(error, "%s", s.closest.message);
-  *out_candidates = best_of(arena, s.found, limit);
-  return true;
+  return ranking_end(&s.ranking, out_candidates, error);
 }

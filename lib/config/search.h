@@ -8,6 +8,7 @@
 typedef struct {
   Config config;
   double cycles; // Modelled.
+  Config then;   // Of a second product that has launches of its own; else unset.
 } Candidate;
 
 typedef struct {

@@ -22,7 +22,8 @@ static bool plan_copy(const Trial *t, int axis, Copy *out_copy, GabbroError *err
   // The ragged step along k comes before the loop, and a shifted tile has no edge.
   int64_t run = line_multiple(t, axis);
   bool ragged =
-      operand->strided || operand->run || !target_has(t->target, FEATURE_BUFFERS) ||
+      operand->strided || operand->run || t->shape->chained ||
+      !target_has(t->target, FEATURE_BUFFERS) ||
       (operand->contiguous == DIM_K ? t->shape->extents[AXIS_K] < part[DIM_K] : copy.masked);
   CopyShape shape = {{part[0], part[1]},
                      t->family->wave_size,
@@ -57,10 +58,10 @@ static bool plan_copy(const Trial *t, int axis, Copy *out_copy, GabbroError *err
               "AB"[axis], VECTOR_BYTES);
 }
 
-static bool check_schedule(const Trial *t, Resources *r, GabbroError *error) {
+bool check_schedule(const Trial *t, int others, Resources *r, GabbroError *error) {
   const Config *config = t->config;
   const Schedule *schedule = config->schedule;
-  int products = config_products(config);
+  int products = config_products(config) + others;
   if (schedule->skewed && (!target_has(t->target, FEATURE_LATE_WAVES) || !atom_is_matrix(t->atom) ||
                            t->waves != 2 * t->family->simds_per_core))
     return fail(error, "%s needs a matrix unit that works in the background, and %d waves",
@@ -68,8 +69,8 @@ static bool check_schedule(const Trial *t, Resources *r, GabbroError *error) {
   if (schedule->interleaved && (config->slices < 2 || !atom_is_matrix(t->atom)))
     return fail(error, "%s needs a matrix unit, and two or more slices", schedule->name);
   bool direct = config->copy == COPY_DIRECT;
-  int slack =
-      schedule_slack(schedule, (BufferUse){0, config->slices - 1}, products, config->buffers);
+  int slack = schedule_slack(schedule, (BufferUse){0, max_int(config->slices, others) - 1},
+                             products, config->buffers);
   if (slack < direct)
     return fail(error, "%s needs more buffers or parts to refill LDS in time", schedule->name);
   r->fills_early = slack > 0;
@@ -196,10 +197,18 @@ static int lds_addresses(const Trial *t, const Copy *copy, int lds_bytes) {
   return (max_int(reads, 1) + writes) * (lds_bytes > IMMEDIATE_BYTES ? 2 : 1);
 }
 
-// An operand that is transposed on the way needs a quarter more.
-static int staging_registers(const Trial *t, const Copy *copy) {
-  return words(copy->elements, t->lds_element_bytes) * (copy->path == PATH_IN_REGISTERS ? 5 : 4) /
-         4;
+bool stage_operand(const Trial *t, int axis, int lds_bytes, StepWork *work,
+                   StagedOperand *out_operand, GabbroError *error) {
+  Copy copy;
+  if (!plan_copy(t, axis, &copy, error))
+    return false;
+  int window_run = t->shape->operands[axis].windows.run;
+  *out_operand = (StagedOperand){
+      window_run ? window_run : copy.load_length, count_reads(t, axis, &copy, work),
+      count_copies(t, axis, &copy, work) + lds_addresses(t, &copy, lds_bytes),
+      // An operand that is transposed on the way needs a quarter more.
+      words(copy.elements, t->lds_element_bytes) * (copy.path == PATH_IN_REGISTERS ? 5 : 4) / 4};
+  return true;
 }
 
 Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
@@ -213,10 +222,11 @@ Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
   int64_t slot = (int64_t)(config->tile[0] + config->tile[1]) * config->tile[AXIS_K];
   if (!fit_lds(t, slot * t->lds_element_bytes * config->buffers, r, error))
     return FIT_SHAPE;
-  Copy copies[2];
-  if (!plan_copy(t, AXIS_M, &copies[0], error) || !plan_copy(t, AXIS_N, &copies[1], error))
-    return FIT_LDS;
-  if (!check_schedule(t, r, error))
+  StagedOperand operands[2];
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++)
+    if (!stage_operand(t, axis, r->lds_bytes, &r->work, &operands[axis], error))
+      return FIT_LDS;
+  if (!check_schedule(t, 0, r, error))
     return FIT_COPIES;
 
   // Operands that come and go while others are in use leave gaps, the more so if each takes two
@@ -227,17 +237,13 @@ Fit judge_staged(const Trial *t, Resources *r, GabbroError *error) {
   // Two buffers unroll the loop, and LLVM then finds no room among such operands to give both
   // steps' loads the same registers, beyond the first few.
   if (operand_words > VECTOR_BYTES / 4 && config->buffers > 1 && config->slices > 1)
-    others += max_int(0, staging_registers(t, &copies[0]) + staging_registers(t, &copies[1]) -
-                             SHARED_STAGING_REGISTERS);
+    others += max_int(0, operands[0].staging + operands[1].staging - SHARED_STAGING_REGISTERS);
   for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
-    int slice = count_reads(t, axis, &copies[axis], &r->work);
     // An operand that both parts use stays until the second is done.
     int held = config->parts[1 - axis] > 1 ? config->slices : 1;
-    others += slice * (held + config->schedule->read_lead);
-    others += count_copies(t, axis, &copies[axis], &r->work);
-    others += lds_addresses(t, &copies[axis], r->lds_bytes);
-    r->runs[axis] = t->shape->operands[axis].windows.run ? t->shape->operands[axis].windows.run
-                                                         : copies[axis].load_length;
+    others +=
+        operands[axis].slice * (held + config->schedule->read_lead) + operands[axis].registers;
+    r->runs[axis] = operands[axis].run;
   }
   return fit_registers(t, others, r, error) ? FIT_ALL : FIT_SCHEDULE;
 }

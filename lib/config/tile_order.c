@@ -5,11 +5,19 @@
 TileOrder tile_order(const GemmShape *shape, const Target *target, const Config *config) {
   TileOrder order = {{shape->batch * config->split},
                      .chiplets = target->chiplets,
-                     gemm_rows_outermost(shape, config)};
+                     gemm_rows_outermost(shape, config),
+                     shape->rows_lengthen};
+  // Tiles of unequal lengths are dealt out to the chiplets as they come.
+  order.chiplets = shape->rows_lengthen ? 1 : order.chiplets;
   for (int axis = AXIS_M; axis <= AXIS_N; axis++)
     order.counts[1 + axis] =
         ceil_div(shape->extents[axis], (int64_t)config->tile[axis] * config->cluster[axis]);
   order.group = min64(config->group, order.counts[1]);
+  // A section fills the chip a few times, so that its short tiles can even out its long ones.
+  int64_t least = ceil_div(4LL * target->compute_units, order.counts[1] * order.counts[2]);
+  order.section = shape->rows_lengthen ? min64(least, order.counts[0]) : order.counts[0];
+  while (order.counts[0] % order.section != 0)
+    order.section = order.section < 16 * least ? order.section + 1 : order.counts[0];
   return order;
 }
 
@@ -56,8 +64,14 @@ void tile_order_emit(Builder *b, const TileOrder *order, MlirValue workgroup, Ml
   MlirValue number =
       by_chiplet(b, workgroup, ir_scale(b, rows, batches * columns), order->chiplets);
   if (order->rows_outermost) {
-    out_tile[0] = ir_mod(b, ir_div(b, number, columns), batches);
-    out_tile[1] = ir_div(b, number, batches * columns);
+    int64_t section = order->section, tiles = section * order->counts[1] * columns;
+    MlirValue first =
+        section < batches ? ir_scale(b, ir_div(b, number, tiles), section) : ir_i32(b, 0);
+    number = section < batches ? ir_mod(b, number, tiles) : number;
+    out_tile[0] = ir_add(b, first, ir_mod(b, ir_div(b, number, columns), section));
+    out_tile[1] = ir_div(b, number, section * columns);
+    if (order->rows_reversed)
+      out_tile[1] = ir_sub(b, ir_offset(b, rows, -1), out_tile[1]);
     out_tile[2] = ir_mod(b, number, columns);
     return;
   }
@@ -77,11 +91,15 @@ void tile_order_emit(Builder *b, const TileOrder *order, MlirValue workgroup, Ml
 
 int64_t tile_order_workgroup(const TileOrder *order, const int64_t tile[3]) {
   int64_t batches = order->counts[0], rows = order->counts[1], columns = order->counts[2];
+  int64_t row = order->rows_reversed ? rows - 1 - tile[1] : tile[1];
   int64_t first_row = tile[1] / order->group * order->group;
-  int64_t number = order->rows_outermost
-                       ? (tile[1] * batches + tile[0]) * columns + tile[2]
-                       : (tile[0] * rows + first_row) * columns +
-                             tile[2] * min64(order->group, rows - first_row) + tile[1] - first_row;
+  int64_t number =
+      order->rows_outermost
+          ? ((tile[0] / order->section * rows + row) * order->section + tile[0] % order->section) *
+                    columns +
+                tile[2]
+          : (tile[0] * rows + first_row) * columns +
+                tile[2] * min64(order->group, rows - first_row) + tile[1] - first_row;
   int64_t total = batches * rows * columns, chiplet = 0;
   for (; number >= ceil_div(total - chiplet, order->chiplets); chiplet++)
     number -= ceil_div(total - chiplet, order->chiplets);

@@ -14,7 +14,8 @@ typedef struct {
   int64_t counts[3];
   int64_t group;
   int chiplets;
-  bool rows_outermost;
+  bool rows_outermost, rows_reversed;
+  int64_t section; // Of batches, that the rows are then outside of.
 } TileOrder;
 
 TileOrder tile_order(const GemmShape *shape, const Target *target, const Config *config);

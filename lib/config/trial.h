@@ -19,10 +19,26 @@ typedef struct {
   int sums; // In a lane.
 } Trial;
 
+Trial trial_of(const GemmShape *shape, const Target *target, const MmaAtom *atom,
+               const Config *config);
+
 Fit judge_staged(const Trial *t, Resources *r, GabbroError *error); // Registers and direct.
 Fit judge_bulk(const Trial *t, Resources *r, GabbroError *error);
 Fit judge_direct(const Trial *t, Resources *r, GabbroError *error);
 Fit judge_unstaged(const Trial *t, Resources *r, GabbroError *error);
+
+// Parts of those judges.
+typedef struct {
+  int run;       // The most elements that a load can take.
+  int slice;     // The registers of one part and slice, as it is read.
+  int registers; // That its copy and its addresses hold.
+  int staging;   // Of those, the data's.
+} StagedOperand;
+bool stage_operand(const Trial *t, int axis, int lds_bytes, StepWork *work,
+                   StagedOperand *out_operand, GabbroError *error);
+// A step has `others` products besides the configuration's, which use other buffers.
+bool check_schedule(const Trial *t, int others, Resources *r, GabbroError *error);
+bool check_bulk_operand(const Trial *t, int axis, GabbroError *error);
 
 static inline int words(int elements, int bytes) {
   return (int)ceil_div((int64_t)elements * bytes, 4);

@@ -12,7 +12,13 @@
 #define MAX_EXTENT ((INT64_C(1) << 31) - (1 << 20))
 // A buffer descriptor holds a 48-bit address.
 #define MAX_TENSOR_BYTES (INT64_C(1) << 47)
-enum { MAX_KERNEL_NAME = 200, MAX_GRAPH_OPS = 1024, MAX_HEAD_SIZE = 512, MAX_KV_SPLITS = 1024 };
+enum {
+  MAX_KERNEL_NAME = 200,
+  MAX_GRAPH_OPS = 1024,
+  MAX_WORKSPACES = 3,
+  MAX_HEAD_SIZE = 512,
+  MAX_KV_SPLITS = 1024
+};
 
 bool check_extent(const char *name, int64_t extent, GabbroError *error);
 bool check_tensor(const char *name, const int64_t *shape, int rank, GabbroType type,

@@ -76,6 +76,13 @@ def LoadOp : TileOp<"load"> {
   let assemblyFormat = !strconcat(ViewFormat, "type($buffer) `->` type($result)");
 }
 
+def ScalarOp : TileOp<"scalar"> {
+  let summary = "Element `index` of a buffer, for the whole workgroup";
+  let arguments = (ins Arg<AnyStaticShapeMemRef, "", [MemRead]>:$buffer, I32:$index);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$buffer `[` $index `]` attr-dict `:` type($buffer) `->` type($result)";
+}
+
 def StoreOp : TileOp<"store"> {
   let summary = "Writes the valid elements of a tile through a view";
   let description = [{ With `atomic` it adds them to what is there. }];
@@ -128,6 +135,10 @@ def ReadOp : TileOp<"read"> {
 
 def MmaOp : TileOp<"mma", [Pure, AllTypesMatch<["c", "result"]>]> {
   let summary = "c[m,n] + the sum over k of a[m,k] * b[n,k]";
+  let description = [{
+    In a chain, `slices` replaces the configuration's, and the first product has `feeds`: the
+    consecutive columns that the second wants in a lane.
+  }];
   let arguments = (ins AnyRankedTensor:$a, AnyRankedTensor:$b, AnyRankedTensor:$c);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = "$a `,` $b `,` $c attr-dict `:` type($a) `,` type($b) `->` type($result)";
@@ -142,10 +153,62 @@ def DotOp : TileOp<"dot", [Pure, AllTypesMatch<["c", "result"]>]> {
 
 def MapOp : TileOp<"map", [Pure, IsolatedFromAbove]> {
   let summary = "Applies its region to each element of tiles of one shape and layout";
+  let description = [{ An input may also be a column, which stands for all of them. }];
   let arguments = (ins Variadic<AnyRankedTensor>:$inputs);
   let results = (outs AnyRankedTensor:$result);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = "$inputs attr-dict `:` type($inputs) `->` type($result) $body";
+}
+
+def MathOp : TileOp<"math", [Pure]> {
+  let summary = "In a map: \"fma\", or the chip's own \"exp2\", \"log2\" or \"reciprocal\"";
+  let description = [{ Those three are good to about 2 ulp, and may take subnormals as 0. }];
+  let arguments = (ins StrAttr:$function, Variadic<F32>:$inputs);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$function $inputs attr-dict";
+}
+
+def ConvertOp : TileOp<"convert", [Pure]> {
+  let summary = "The columns of a tile from `column` on, in a layout that has them in the same lanes";
+  let description = [{ Or in one where pairs of lanes each have what both of them had. }];
+  let arguments = (ins AnyRankedTensor:$source, I64Attr:$column);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$source `from` $column attr-dict `:` type($source) `->` type($result)";
+}
+
+def ReduceOp : TileOp<"reduce", [Pure]> {
+  let summary = "A column of each row's \"add\" or \"max\". A row must lie within one wave";
+  let description = [{
+    With `own`, each lane that shares a row keeps the value of its own elements. Reducing such a
+    column completes it.
+  }];
+  let arguments = (ins StrAttr:$kind, AnyRankedTensor:$source, UnitAttr:$own);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$kind $source attr-dict `:` type($source) `->` type($result)";
+}
+
+def ExceedsOp : TileOp<"exceeds", [Pure, AllTypesMatch<["x", "y"]>]> {
+  let summary = "Whether any element of x that the wave has is greater than y's";
+  let arguments = (ins AnyRankedTensor:$x, AnyRankedTensor:$y);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$x `,` $y attr-dict `:` type($x)";
+}
+
+def RowsOp : TileOp<"rows", [Pure]> {
+  let summary = "A column that counts up from `first`";
+  let arguments = (ins I32:$first);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$first attr-dict `:` type($result)";
+}
+
+def BandOp : TileOp<"band", [Pure, AllTypesMatch<["source", "result"]>]> {
+  let summary = "Has `fill` in each row's columns after its `lasts`, and in those before `first`";
+  let arguments = (ins AnyRankedTensor:$source, AnyRankedTensor:$lasts, AnyType:$fill, Optional<I32>:$first);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    $source `,` $lasts `,` $fill (`from` $first^)? attr-dict `:` type($source) `,` type($lasts)
+    `,` type($fill)
+  }];
 }
 
 def YieldOp : TileOp<"yield", [Pure, Terminator]> {
@@ -184,18 +247,20 @@ def PinOp : TileOp<"pin"> {
 def RolesOp : TileOp<"roles", [NoTerminator, SingleBlock]> {
   let summary = "One extra thread runs the first region, while the launch's waves run the second";
   let description = [{
-    They share a ring of `slots` slots, whose barriers are at `offset` in LDS. Position p of the ring
-    is slot p mod `slots`, and is full when `bytes` have been copied into it in bulk. With `gathers`
-    a whole group of waves produces, and each of its threads must commit the position too.
+    They share rings of slots, whose barriers are at `offset` in LDS. The arrays have an entry for
+    each. Position p of a ring is slot p mod `slots`, and is full when `bytes` have been copied into
+    it in bulk. If any ring `gathers`, a whole group of waves produces, and each of its threads must
+    commit that ring's positions too.
   }];
-  let arguments = (ins I64Attr:$slots, I64Attr:$bytes, I64Attr:$offset, UnitAttr:$gathers);
+  let arguments = (ins DenseI64ArrayAttr:$slots, DenseI64ArrayAttr:$bytes, DenseI64ArrayAttr:$gathers,
+                       I64Attr:$offset);
   let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumer);
   let assemblyFormat = "attr-dict-with-keyword `producer` $producer `consumer` $consumer";
 }
 
 class RingOp<string mnemonic, string text> : TileOp<mnemonic> {
   let summary = text;
-  let arguments = (ins I32:$position, Optional<I1>:$condition);
+  let arguments = (ins I32:$position, Optional<I1>:$condition, OptionalAttr<I64Attr>:$ring);
   let assemblyFormat = "$position (`if` $condition^)? attr-dict";
 }
 def AcquireOp : RingOp<"acquire", "The producer waits until the position is free, to fill it">;
@@ -204,8 +269,8 @@ def AwaitOp : RingOp<"await", "A consumer waits until the position is full">;
 def ReleaseOp : RingOp<"release", "A consumer has done with the position">;
 
 def SettleOp : TileOp<"settle", [AllTypesMatch<["sums", "result"]>]> {
-  let summary = "The sums of asynchronous products, once those are complete";
-  let arguments = (ins AnyRankedTensor:$sums);
+  let summary = "The sums of asynchronous products, once all but the last `products` are complete";
+  let arguments = (ins AnyRankedTensor:$sums, OptionalAttr<I64Attr>:$products);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = "$sums attr-dict `:` type($sums)";
 }

@@ -69,6 +69,8 @@ static const Index *of_result(Arena *arena, MlirOperation op) {
   Range range = {min64(p.low, q.low), min64(p.high, q.high)};
   if (ir_is(op, "arith.select"))
     range.high = max64(p.high, q.high);
+  else if (ir_is(op, "arith.maxsi"))
+    range = (Range){max64(p.low, q.low), max64(p.high, q.high)};
   else if (!ir_is(op, "arith.minsi"))
     return NULL;
   return index_variable(arena, ir_result(op, 0), range, gcd64(index_multiple(x), index_multiple(y)),

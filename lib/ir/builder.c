@@ -115,13 +115,17 @@ Builder ir_if(Builder *b, MlirValue condition) {
   return builder_before(ir_op(&inside, "scf.yield", NO_VALUES, NO_TYPES, NO_ATTRS));
 }
 
-MlirValue ir_if_value(Builder *b, MlirValue condition, MlirValue otherwise, Builder *out_then) {
+Branch ir_branch(Builder *b, MlirValue condition, Values otherwise) {
+  Arena arena = {0};
+  MlirType *types = ARENA_NEW(&arena, MlirType, otherwise.count);
+  for (int i = 0; i < otherwise.count; i++)
+    types[i] = mlirValueGetType(otherwise.items[i]);
   MlirOperation op =
-      ir_region_op(b, "scf.if", VALUES(condition), TYPES(mlirValueGetType(otherwise)), NO_ATTRS, 2);
-  *out_then = ir_add_block(op, 0, NO_TYPES);
+      ir_region_op(b, "scf.if", VALUES(condition), (Types){types, otherwise.count}, NO_ATTRS, 2);
+  arena_release(&arena);
   Builder other = ir_add_block(op, 1, NO_TYPES);
-  ir_yield(&other, VALUES(otherwise));
-  return ir_result(op, 0);
+  ir_yield(&other, otherwise);
+  return (Branch){op, ir_add_block(op, 0, NO_TYPES)};
 }
 
 void ir_yield(Builder *b, Values values) { ir_op(b, "scf.yield", values, NO_TYPES, NO_ATTRS); }
@@ -269,6 +273,13 @@ MlirValue ir_min(Builder *b, MlirValue x, MlirValue y) {
   if (ir_is_constant(x, &i) && ir_is_constant(y, &j))
     return i < j ? x : y;
   return binary(b, "arith.minsi", x, y);
+}
+
+MlirValue ir_max(Builder *b, MlirValue x, MlirValue y) {
+  int64_t i, j;
+  if (ir_is_constant(x, &i) && ir_is_constant(y, &j))
+    return i > j ? x : y;
+  return binary(b, "arith.maxsi", x, y);
 }
 
 MlirValue ir_and(Builder *b, MlirValue x, MlirValue y) { return binary(b, "arith.andi", x, y); }

@@ -74,9 +74,12 @@ Loop ir_for(Builder *b, MlirValue first, MlirValue limit, MlirValue step, Values
 MlirValue ir_carried(const Loop *loop, int index);
 // An scf.if with no results and no else. Returns a builder inside it.
 Builder ir_if(Builder *b, MlirValue condition);
-// An scf.if that gives `otherwise` where the condition is false. The caller ends the block of
-// `*out_then` with ir_yield().
-MlirValue ir_if_value(Builder *b, MlirValue condition, MlirValue otherwise, Builder *out_then);
+// An scf.if that gives `otherwise` where the condition is false. The caller ends `then`.
+typedef struct {
+  MlirOperation op;
+  Builder then;
+} Branch;
+Branch ir_branch(Builder *b, MlirValue condition, Values otherwise);
 void ir_yield(Builder *b, Values values);
 
 // Types.
@@ -106,6 +109,7 @@ MlirValue ir_add(Builder *b, MlirValue x, MlirValue y);
 MlirValue ir_sub(Builder *b, MlirValue x, MlirValue y);
 MlirValue ir_mul(Builder *b, MlirValue x, MlirValue y);
 MlirValue ir_min(Builder *b, MlirValue x, MlirValue y);
+MlirValue ir_max(Builder *b, MlirValue x, MlirValue y);
 MlirValue ir_and(Builder *b, MlirValue x, MlirValue y);
 MlirValue ir_or(Builder *b, MlirValue x, MlirValue y);
 MlirValue ir_xor(Builder *b, MlirValue x, MlirValue y);

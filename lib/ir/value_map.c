@@ -36,11 +36,20 @@ MlirValue value_map_lookup(const ValueMap *map, MlirValue key) {
   return data ? (MlirValue){data} : key;
 }
 
+static void look_up_operands(const ValueMap *map, MlirOperation op) {
+  for (int i = 0; i < ir_operand_count(op); i++)
+    mlirOperationSetOperand(op, i, value_map_lookup(map, ir_operand(op, i)));
+  for (int region = 0; ir_is(op, "scf.if") && region < 2; region++) {
+    FOR_EACH_OP(inner, ir_region(op, region)) {
+      look_up_operands(map, inner);
+    }
+  }
+}
+
 MlirOperation value_map_clone(ValueMap *map, Builder *b, MlirOperation op) {
   MlirOperation clone = mlirOperationClone(op);
   ir_insert(b, clone);
-  for (int i = 0; i < ir_operand_count(op); i++)
-    mlirOperationSetOperand(clone, i, value_map_lookup(map, ir_operand(op, i)));
+  look_up_operands(map, clone);
   for (int i = 0; i < ir_result_count(op); i++)
     value_map_replace(map, ir_result(op, i), ir_result(clone, i));
   return clone;

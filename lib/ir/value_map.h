@@ -22,8 +22,8 @@ const void *value_map_get(const ValueMap *map, MlirValue key); // NULL if absent
 void value_map_replace(ValueMap *map, MlirValue key, MlirValue value);
 MlirValue value_map_lookup(const ValueMap *map, MlirValue key);
 
-// Clones `op` with its operands looked up, and maps its results to the clone's. Its regions must
-// not use values from outside.
+// Clones `op` with its operands looked up, and maps its results to the clone's. So are the values
+// from outside that an scf.if uses.
 MlirOperation value_map_clone(ValueMap *map, Builder *b, MlirOperation op);
 
 #endif

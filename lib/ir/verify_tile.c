@@ -1,5 +1,6 @@
 #include "base/util.h"
 #include "lib/config/bulk.h"
+#include "lib/frontend/limits.h"
 #include "lib/ir/query.h"
 #include "lib/ir/verify.h"
 #include "lib/layout/derive.h"
@@ -214,20 +215,91 @@ static bool verify_mma(MlirOperation op) {
   return verify_sums(op);
 }
 
+// Whether `x` is the tile `whole` or a column of it, in shape and in layout.
+static bool lies_like(MlirOperation op, MlirValue x, MlirValue whole) {
+  bool ok = ir_extent(x, 0) == ir_extent(whole, 0) && has_layout(x) == has_layout(whole) &&
+            (ir_extent(x, 1) == 1 || ir_extent(x, 1) == ir_extent(whole, 1));
+  if (ok && has_layout(x)) {
+    Layout own = layout_of(x), wanted = layout_of(whole);
+    wanted = ir_extent(x, 1) < ir_extent(whole, 1) ? layout_column(&wanted) : wanted;
+    ok = memcmp(&own, &wanted, sizeof own) == 0;
+  }
+  return ok || ir_fail(op, "%s: the layouts differ", ir_name(op));
+}
+
 static bool verify_tile_map(MlirOperation op) {
-  if (!verify_tiles(op) || !verify_map(op))
+  bool ok = verify_tiles(op) && verify_map(op);
+  for (int i = 0; ok && i < ir_operand_count(op); i++)
+    ok = lies_like(op, ir_operand(op, i), ir_result(op, 0));
+  return ok;
+}
+
+static bool verify_math(MlirOperation op) {
+  const char *name = ir_as_string(ir_attr(op, "function"), "");
+  bool unary = !strcmp(name, "exp2") || !strcmp(name, "log2") || !strcmp(name, "reciprocal");
+  return ir_operand_count(op) == (unary                  ? 1
+                                  : !strcmp(name, "fma") ? 3
+                                                         : -1) ||
+         ir_fail(op, "tile.math has no '%s' of that many operands", name);
+}
+
+static bool verify_convert(MlirOperation op) {
+  MlirValue source = ir_operand(op, 0), result = ir_result(op, 0);
+  int64_t column = ir_as_int(ir_attr(op, "column"), -1);
+  return verify_tiles(op) && verify_same_element(op, source, result) &&
+         ((ir_extent(source, 0) == ir_extent(result, 0) && column >= 0 &&
+           column <= ir_extent(source, 1) - ir_extent(result, 1)) ||
+          ir_fail(op, "tile.convert needs all the rows, and columns that the tile has"));
+}
+
+static bool verify_column(MlirOperation op, MlirValue column, GabbroType type) {
+  return (ir_extent(column, 1) == 1 && ir_element(column) == type) ||
+         ir_fail(op, "%s needs a column of %s", ir_name(op), gabbro_type_name(type));
+}
+
+static bool verify_reduce(MlirOperation op) {
+  const char *kind = ir_as_string(ir_attr(op, "kind"), "");
+  MlirValue source = ir_operand(op, 0), result = ir_result(op, 0);
+  if (!verify_tiles(op) || !verify_column(op, result, GABBRO_TYPE_F32) ||
+      !verify_same_element(op, source, result) || !lies_like(op, result, source))
     return false;
-  MlirAttribute layout = mlirRankedTensorTypeGetEncoding(mlirValueGetType(ir_result(op, 0)));
-  for (int i = 0; i < ir_operand_count(op); i++)
-    if (mlirRankedTensorTypeGetEncoding(mlirValueGetType(ir_operand(op, i))).ptr != layout.ptr)
-      return ir_fail(op, "tile.map: the layouts differ");
-  return true;
+  Layout layout = has_layout(source) ? layout_of(source) : (Layout){0};
+  bool ok = !strcmp(kind, "add") || !strcmp(kind, "max");
+  for (int i = 0; i < layout.waves.count; i++)
+    ok = ok && layout.waves.basis[i].at[1] == 0;
+  return ok || ir_fail(op, "tile.reduce takes the add or the max of rows that lie within a wave");
+}
+
+static bool verify_exceeds(MlirOperation op) {
+  return verify_tiles(op) && verify_column(op, ir_operand(op, 0), GABBRO_TYPE_F32);
+}
+
+static bool verify_rows(MlirOperation op) {
+  return verify_tiles(op) && verify_column(op, ir_result(op, 0), GABBRO_TYPE_I32);
+}
+
+static bool verify_band(MlirOperation op) {
+  return verify_tiles(op) && verify_column(op, ir_operand(op, 1), GABBRO_TYPE_I32) &&
+         lies_like(op, ir_operand(op, 1), ir_result(op, 0)) &&
+         (ir_gabbro_type(mlirValueGetType(ir_operand(op, 2))) == ir_element(ir_result(op, 0)) ||
+          ir_fail(op, "tile.band: the element types differ"));
+}
+
+static bool verify_scalar(MlirOperation op) {
+  MlirValue buffer = ir_operand(op, 0);
+  return verify_tiles(op) &&
+         ((mlirValueIsABlockArgument(buffer) && ir_element(buffer) &&
+           ir_element(buffer) == ir_gabbro_type(mlirValueGetType(ir_result(op, 0)))) ||
+          ir_fail(op, "tile.scalar gives an element of one of the kernel's arguments"));
 }
 
 static bool verify_workspace(MlirOperation op) {
+  int count = 0;
+  FOR_EACH_OP(other, mlirOperationGetBlock(op)) { count += ir_is(other, "tile.workspace"); }
   return (ir_is(mlirOperationGetParentOperation(op), "func.func") && ir_element(ir_result(op, 0)) &&
-          mlirOperationEqual(op, ir_first(mlirOperationGetBlock(op), "tile.workspace"))) ||
-         ir_fail(op, "a kernel has at most one tile.workspace, of a known element type");
+          count <= MAX_WORKSPACES) ||
+         ir_fail(op, "a kernel has at most %d of tile.workspace, of known element types",
+                 MAX_WORKSPACES);
 }
 
 static bool verify_sum_waves(MlirOperation op) {
@@ -236,17 +308,27 @@ static bool verify_sum_waves(MlirOperation op) {
 }
 
 static bool verify_roles(MlirOperation op) {
-  int64_t slots = ir_as_int(ir_attr(op, "slots"), 0), offset = ir_as_int(ir_attr(op, "offset"), -1);
-  return (ir_is(mlirOperationGetParentOperation(op), "tile.launch") && slots >= 1 &&
-          slots <= BULK_MAX_BUFFERS && offset >= 0 && offset <= MAX_LDS_OFFSET &&
-          offset % 8 == 0) ||
-         ir_fail(op, "tile.roles belongs directly in a launch, with 1 to %d slots",
-                 BULK_MAX_BUFFERS);
+  int64_t slots[BULK_MAX_RINGS], others[BULK_MAX_RINGS],
+      offset = ir_as_int(ir_attr(op, "offset"), -1);
+  int rings = ir_as_array(ir_attr(op, "slots"), slots, BULK_MAX_RINGS);
+  bool ok = ir_is(mlirOperationGetParentOperation(op), "tile.launch") && rings > 0 && offset >= 0 &&
+            offset <= MAX_LDS_OFFSET && offset % 8 == 0 &&
+            ir_as_array(ir_attr(op, "bytes"), others, BULK_MAX_RINGS) == rings &&
+            ir_as_array(ir_attr(op, "gathers"), others, BULK_MAX_RINGS) == rings;
+  for (int i = 0; ok && i < rings; i++)
+    ok = slots[i] >= 1 && slots[i] <= BULK_MAX_BUFFERS;
+  return ok ||
+         ir_fail(op, "tile.roles belongs directly in a launch, with 1 to %d rings of 1 to %d slots",
+                 BULK_MAX_RINGS, BULK_MAX_BUFFERS);
 }
 
 static bool verify_in_role(MlirOperation op) {
-  return verify_tiles(op) && (ir_enclosing(op, "tile.roles").ptr ||
-                              ir_fail(op, "%s must be inside tile.roles", ir_name(op)));
+  MlirOperation roles = ir_enclosing(op, "tile.roles");
+  int64_t slots[BULK_MAX_RINGS], ring = ir_as_int(ir_attr(op, "ring"), 0);
+  return verify_tiles(op) &&
+         ((roles.ptr && ring >= 0 &&
+           ring < ir_as_array(ir_attr(roles, "slots"), slots, BULK_MAX_RINGS)) ||
+          ir_fail(op, "%s must be inside tile.roles, and name one of its rings", ir_name(op)));
 }
 
 const Verifier tile_verifiers[] = {
@@ -260,6 +342,14 @@ const Verifier tile_verifiers[] = {
     {"tile.read", verify_read},
     {"tile.mma", verify_mma},
     {"tile.dot", verify_dot},
+    {"tile.math", verify_math},
+    {"tile.convert", verify_convert},
+    {"tile.reduce", verify_reduce},
+    {"tile.exceeds", verify_exceeds},
+    {"tile.rows", verify_rows},
+    {"tile.band", verify_band},
+    {"tile.scalar", verify_scalar},
+
     {"tile.map", verify_tile_map},
     {"tile.wait", verify_tiles},
     {"tile.barrier", verify_tiles},

@@ -65,6 +65,30 @@ int layout_find_register(const Layout *layout, Coord coord) {
   return -1;
 }
 
+Layout layout_column(const Layout *layout) {
+  Layout column = {.lanes = layout->lanes, layout->waves, {layout->repeats[0], 1}};
+  for (int i = 0; i < LAYOUT_MAX_BITS; i++) {
+    column.lanes.basis[i].at[1] = column.waves.basis[i].at[1] = 0;
+    if (bits_mask(&layout->registers, 0) >> i & 1)
+      bits_add(&column.registers, coord_along(0, 1 << i));
+  }
+  return column;
+}
+
+bool layouts_share_lanes(const Layout *from, const Layout *to, int *out_lane_bit) {
+  bool same = from->lanes.count == to->lanes.count && from->waves.count == to->waves.count;
+  *out_lane_bit = -1;
+  for (int i = 0; same && i < from->waves.count; i++)
+    same = coord_equal(from->waves.basis[i], to->waves.basis[i]);
+  for (int i = 0; same && i < from->lanes.count; i++) {
+    if (coord_equal(from->lanes.basis[i], to->lanes.basis[i]))
+      continue;
+    same = *out_lane_bit < 0 && from->lanes.basis[i].at[0] == 0 && coord_equal(to->lanes.basis[i], coord_along(0, 0));
+    *out_lane_bit = i;
+  }
+  return same;
+}
+
 Grouping grouping_of_first(int length) {
   Grouping grouping = {log2_of(length)};
   for (int i = 0; i < grouping.count; i++)

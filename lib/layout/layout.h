@@ -48,6 +48,12 @@ Coord layout_register(const Layout *layout, int number);     // In lane 0 of wav
 int layout_find_register(const Layout *layout, Coord coord); // The reverse, or -1.
 int layout_thread_mask(const Layout *layout, int dimension); // The bits that lanes and waves set.
 
+// The layout of a column that has each row wherever any of its elements is.
+Layout layout_column(const Layout *layout);
+// Whether threads have the same elements in both, but for registers. If that holds except for one
+// lane bit, which picks columns in `from` and nothing in `to`, that is `*out_lane_bit`; else -1.
+bool layouts_share_lanes(const Layout *from, const Layout *to, int *out_lane_bit);
+
 // A way to cut a lane's registers into the vectors that instructions take: bit i of an element's
 // place in its vector is bit bits[i] of its register number.
 typedef struct {

@@ -76,6 +76,13 @@ View view_limit(const View *view, int dimension, MlirValue end) {
   return result;
 }
 
+View view_start(const View *view, int dimension, MlirValue start) {
+  View result = view_limit(view, dimension, start);
+  MlirAffineExpr *condition = &result.conditions[view->condition_count];
+  *condition = affine_offset(affine_scale(*condition, -1), -1);
+  return result;
+}
+
 static bool as_size(const Index *x, ViewSize *out_size) {
   *out_size = x->count == 0 ? (ViewSize){x->constant}
                             : (ViewSize){x->terms[0].scale, x->terms[0].factor->value};

@@ -46,6 +46,9 @@ View view_pad(const View *view, int dimension, int64_t count);
 // Makes the elements from `end` on invalid, along a dimension.
 View view_limit(const View *view, int dimension, MlirValue end);
 
+// Likewise those before `start`.
+View view_start(const View *view, int dimension, MlirValue start);
+
 // A constant, or a constant times one of the view's symbols.
 typedef struct {
   int64_t factor;

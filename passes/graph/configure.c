@@ -2,21 +2,21 @@
 // best complete one that agrees with it.
 
 #include "lib/frontend/kernel_options.h"
-#include "lib/ir/query.h"
-#include "passes/graph/frames.h"
-#include "passes/pass.h"
+#include "passes/graph/framed.h"
 
 bool configure_pass(Kernel *kernel) {
-  GemmGraph graph;
-  if (!match_gemm(kernel->arena, kernel->function, &graph))
+  KernelGraph graph;
+  if (!match_kernel(kernel->arena, kernel->function, &graph))
     return false;
   Candidates best;
   GabbroError error;
-  if (!graph_search(kernel->arena, &graph, &kernel->target, &kernel->config, 1, &best, &error))
+  if (!kernel_search(kernel, &graph, 1, &best, &error))
     return ir_fail(kernel->function, "%s", error.message);
   kernel->config = best.items[0].config;
-  char text[CONFIG_TEXT_SIZE];
-  config_format(&best.items[0].config, text);
+  kernel->then = best.items[0].then;
+  kernel->has_then = !config_is_empty(&kernel->then);
+  char text[CONFIGS_TEXT_SIZE];
+  configs_format(&kernel->config, &kernel->then, text);
   kernel_set_options(kernel->function, &(GabbroOptions){sizeof(GabbroOptions), .config = text});
   return true;
 }

@@ -25,8 +25,8 @@ static bool frame_conv(GemmGraph *graph, const Config *config, GabbroError *erro
 static void measure_direct(GemmGraph *graph, const Target *target, const Config *config) {
   GemmShape *shape = &graph->shape;
   for (int which = 0; which <= GEMM_RESULT; which++) {
-    MlirValue buffer = which == GEMM_RESULT ? ir_operand(graph->outputs[0].write, 1)
-                                            : ir_operand(graph->sources[which].read, 0);
+    MlirValue buffer = access_buffer(which == GEMM_RESULT ? graph->outputs[0].access
+                                                          : graph->sources[which].access);
     int bytes = ir_element_bytes(buffer);
     shape->traffic[which] = direct_traffic(&graph->conv, which, config->tile[AXIS_K], bytes,
                                            !target_has(target, FEATURE_BUFFERS));
@@ -49,15 +49,20 @@ bool graph_frame(Arena *arena, GemmGraph *graph, const Target *target, const Con
   }
   for (int which = 0; which < 2; which++) {
     const Source *source = &graph->sources[which];
-    View view = view_in_frame(graph, which, source->read, source->order);
+    if (!source->access.ptr)
+      continue;
+    View view = view_in_frame(graph, which, source->access, source->order);
     Windows windows = is_conv
                           ? conv_windows(&graph->conv, which, config, ir_element_bytes(view.buffer))
                           : (Windows){0};
     shape->operands[which] = operand_shape(arena, shape, which, &view, windows, target);
     shape->operands[which].mapped = source->mapped;
   }
-  View view = view_in_frame(graph, GEMM_RESULT, graph->outputs[0].write, graph->outputs[0].order);
-  shape->store_axis = view_nearest_dimension(&view);
+  shape->store_axis = AXIS_N;
+  if (graph->output_count == 0)
+    return true;
+  View view = view_in_frame(graph, GEMM_RESULT, graph->outputs[0].access, graph->outputs[0].order);
+  shape->store_axis = shape->chained ? AXIS_N : view_nearest_dimension(&view);
   shape->store_run = is_conv ? view_longest_run(arena, &view, shape->store_axis,
                                                 !target_has(target, FEATURE_BUFFERS))
                              : 0;

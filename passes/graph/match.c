@@ -9,13 +9,16 @@
 
 #include <string.h>
 
-const Order same_order = {{0, 1, 2, 3, 4, 5, 6, 7}};
+const Order same_order = {{0, 1, 2, 3, 4, 5, 6, 7}, {1, 1, 1, 1, 1, 1, 1, 1}};
 
-Order order_through(MlirOperation transpose, Order order) {
-  Order permutation = same_order;
-  ir_as_array(ir_attr(transpose, "permutation"), permutation.at, GABBRO_MAX_RANK);
-  for (int i = 0; i < GABBRO_MAX_RANK; i++)
-    order.at[i] = permutation.at[order.at[i]];
+Order order_through(MlirOperation op, Order order) {
+  Order own = same_order;
+  ir_as_array(ir_attr(op, "permutation"), own.at, GABBRO_MAX_RANK);
+  ir_as_array(ir_attr(op, "factors"), own.repeats, GABBRO_MAX_RANK);
+  for (int i = 0; i < GABBRO_MAX_RANK; i++) {
+    order.repeats[i] *= own.repeats[order.at[i]];
+    order.at[i] = own.at[order.at[i]];
+  }
   return order;
 }
 
@@ -26,16 +29,6 @@ static Order order_after(MlirOperation transpose, Order source) {
       if (through.at[j] == source.at[i])
         result.at[i] = j;
   return result;
-}
-
-View view_in_frame(const GemmGraph *graph, int which, MlirOperation access, Order order) {
-  int first = ir_is(access, "graph.write"), count = ir_operand_count(access) - first - 1;
-  MlirValue sizes[GABBRO_MAX_RANK];
-  for (int i = 0; i < count; i++)
-    sizes[i] = ir_operand(access, first + 1 + i);
-  View view = view_of_buffer(ir_operand(access, first), (Values){sizes, count});
-  view = view_transpose(&view, order.at);
-  return ir_is(graph->product, "graph.conv") ? conv_view(&graph->conv, which, &view) : view;
 }
 
 // What a map may hold. Conversions keep 0 at 0, so they alone may come before a product, whose
@@ -68,36 +61,47 @@ static bool check_map(MlirOperation map, bool before_product) {
   return true;
 }
 
-static bool find_source(const GemmGraph *graph, int which, Source *out_source) {
+static bool is_product_op(MlirOperation op) {
+  return ir_is(op, "graph.gemm") || ir_is(op, "graph.conv") || ir_is(op, "graph.attention");
+}
+
+static bool find_source(GemmGraph *graph, int which) {
   Source source = {ir_definition(graph->operands[which]), graph->operand_orders[which]};
-  for (; !ir_is(source.read, "graph.read");
-       source.read = ir_definition(ir_operand(source.read, 0))) {
-    if (ir_is(source.read, "graph.transpose"))
-      source.order = order_through(source.read, source.order);
-    else if (!check_map(source.read, true))
+  for (; !ir_is(source.access, "graph.read");
+       source.access = ir_definition(ir_operand(source.access, 0))) {
+    if (is_view_op(source.access))
+      source.order = order_through(source.access, source.order);
+    else if (!ir_is(source.access, "graph.map"))
+      return ir_fail(source.access, "%s cannot give this operand of %s", ir_name(source.access),
+                     ir_name(graph->product));
+    else if (!check_map(source.access, true))
       return false;
-    source.mapped |= ir_is(source.read, "graph.map");
+    source.mapped |= ir_is(source.access, "graph.map");
   }
-  *out_source = source;
+  graph->sources[which] = source;
   return true;
 }
 
-static bool match_operands(GemmGraph *graph) {
+// The second of two products has no source for its A.
+static bool match_operands(GemmGraph *graph, bool is_second) {
   bool is_conv = ir_is(graph->product, "graph.conv");
   for (int which = 0; which < 2; which++) {
     graph->operands[which] = ir_operand(graph->product, is_conv ? 1 - which : which);
-    graph->operand_orders[which] =
-        is_conv || which == 0 ? same_order : (Order){{0, 2, 1, 3, 4, 5, 6, 7}};
-    if (!find_source(graph, which, &graph->sources[which]))
+    Order *order = &graph->operand_orders[which];
+    *order = same_order;
+    for (int d = 1; !is_conv && which == 1 && d < GEMM_RANK; d++)
+      order->at[d] = GEMM_RANK - d;
+    if ((which == 1 || !is_second) && !find_source(graph, which))
       return false;
   }
-  graph->shape.type = ir_element(graph->operands[0]);
-  return true;
-}
-
-static bool match_gemm_sizes(GemmGraph *graph) {
+  for (int i = 2; i < ir_operand_count(graph->product); i++)
+    if (!ir_is(ir_definition(ir_operand(graph->product, i)), "graph.read"))
+      return ir_fail(graph->product, "`last` and `offsets` must be read straight from arguments");
   MlirValue a = graph->operands[0], b = graph->operands[1];
   GemmShape *shape = &graph->shape;
+  shape->type = ir_element(b);
+  if (is_conv)
+    return true;
   *shape = (GemmShape){ir_extent(a, 0),
                        {ir_extent(a, 1), ir_extent(b, 2), ir_extent(a, 2)},
                        ir_extent(a, 1) < 0,
@@ -122,48 +126,114 @@ static bool match_run_time_size(GemmGraph *graph, MlirOperation function) {
   return true;
 }
 
-static bool is_product_op(MlirOperation op) {
-  return ir_is(op, "graph.gemm") || ir_is(op, "graph.conv");
-}
-
 static bool is_product(MlirValue tensor) {
   MlirOperation op = ir_definition(tensor);
   return ir_is(op, "graph.transpose") ? is_product(ir_operand(op, 0)) : is_product_op(op);
 }
 
-// Follows the product's frame forward to the writes.
-static bool match_epilogue(Arena *arena, GemmGraph *graph) {
-  ValueMap orders = {arena};
-  value_map_put(&orders, ir_result(graph->product, 0), &same_order);
-  for (MlirOperation op = ir_next(graph->product); op.ptr; op = ir_next(op)) {
-    const Order *order = NULL;
-    int others = 0;
-    for (int i = 0; i < ir_operand_count(op); i++) {
-      const Order *found = value_map_get(&orders, ir_operand(op, i));
-      if (order && found && memcmp(order, found, sizeof *order) != 0)
-        return ir_fail(op, "a map cannot combine a product with its own transpose");
-      order = found ? found : order;
-      others += !found;
+// A tensor that comes from one of a product's results.
+typedef struct {
+  Order order;
+  int result;
+  bool flattened; // A convolution's, by a reshape into its GEMM's rows and columns.
+} Lineage;
+
+typedef struct {
+  KernelGraph *kernel;
+  GemmGraph *graph;
+  bool passes_on;
+  int reshapes;
+} Follower;
+
+static void add_output(GemmGraph *graph, MlirOperation write, const Lineage *lineage) {
+  int at = graph->output_count++;
+  for (; at > 0 && graph->outputs[at - 1].result > lineage->result; at--)
+    graph->outputs[at] = graph->outputs[at - 1];
+  MlirValue tensor = ir_operand(write, 0);
+  graph->outputs[at] = (GraphOutput){write, lineage->order, tensor, lineage->result};
+  graph->shape.output_bytes += lineage->result == 0 ? ir_element_bytes(tensor) : 0;
+  graph->shape.plain_sum = graph->output_count == 1 && is_product(tensor);
+  graph->shape.store_element_bytes = ir_element_bytes(graph->outputs[0].tensor);
+}
+
+static bool flattens(const GemmGraph *graph, MlirOperation reshape, const Lineage *lineage) {
+  MlirValue sums = ir_result(graph->product, 0), flat = ir_result(reshape, 0);
+  int rank = ir_rank(sums);
+  bool ok = !strcmp(ir_as_string(ir_attr(graph->product, "computes"), ""), "output") &&
+            !lineage->flattened && graph->shape.extra_operands == 0 && ir_extent(sums, 1) == 1 &&
+            ir_rank(flat) == GEMM_RANK && ir_extent(flat, 0) == 1 &&
+            ir_extent(flat, 2) == ir_extent(sums, 2);
+  for (int d = 1; d < rank; d++)
+    ok = ok && lineage->order.at[d] ==
+                   (d < CONV_FIRST_AXIS ? rank - CONV_FIRST_AXIS + d : 1 + d - CONV_FIRST_AXIS);
+  return ok;
+}
+
+static bool pass_on(Follower *f, MlirOperation op, const Lineage *lineage) {
+  if (!is_product_op(op) || memcmp(&lineage->order, &same_order, sizeof same_order) != 0 ||
+      lineage->flattened != ir_is(f->graph->product, "graph.conv"))
+    return ir_fail(
+        op, "the first of two products can only be the second's first operand, with the same rows");
+  f->graph->passed = ir_operand(op, 0);
+  return true;
+}
+
+// Takes the lineage of the op's operands to its result, if it has one that is followed further.
+static bool follow_op(Follower *f, MlirOperation op, Lineage *lineage, int others) {
+  if (ir_is(op, "graph.transpose")) {
+    lineage->order = order_after(op, lineage->order);
+  } else if (ir_is(op, "graph.map")) {
+    f->graph->shape.extra_operands += others;
+    FOR_EACH_OP(inner, ir_body(op)) {
+      f->kernel->between_operations += f->passes_on && ir_operand_count(inner) > 1;
     }
-    if (!order)
-      continue;
-    if (ir_is(op, "graph.write")) {
-      graph->outputs[graph->output_count++] = (GraphOutput){op, *order};
-      graph->shape.output_bytes += ir_element_bytes(ir_operand(op, 0));
-      graph->shape.plain_sum = graph->output_count == 1 && is_product(ir_operand(op, 0));
-      if (graph->output_count == 1)
-        graph->shape.store_element_bytes = graph->shape.output_bytes;
-      continue;
-    }
-    Order *next = ARENA_NEW(arena, Order, 1);
-    *next = ir_is(op, "graph.transpose") ? order_after(op, *order) : *order;
-    value_map_put(&orders, ir_result(op, 0), next);
-    graph->shape.extra_operands += others;
+  } else if (ir_is(op, "graph.reshape") && f->passes_on && flattens(f->graph, op, lineage)) {
+    *lineage = (Lineage){same_order, .flattened = true};
+    f->reshapes++;
+  } else if (f->passes_on) {
+    return pass_on(f, op, lineage);
+  } else if (ir_is(op, "graph.write")) {
+    add_output(f->graph, op, lineage);
+  } else {
+    return ir_fail(op, "%s cannot come after the last product", ir_name(op));
   }
   return true;
 }
 
-static bool check_ops(MlirOperation function, GemmGraph *graph, int *out_writes) {
+// Follows the product's frame forward to the writes, or to the next product.
+static bool follow(Arena *arena, Follower *f) {
+  MlirOperation product = f->graph->product;
+  ValueMap lineages = {arena};
+  const Lineage roots[] = {{same_order, 0}, {same_order, 1}};
+  for (int i = 0; i < ir_result_count(product); i++)
+    value_map_put(&lineages, ir_result(product, i), &roots[i]);
+  for (MlirOperation op = ir_next(product); op.ptr; op = ir_next(op)) {
+    const Lineage *lineage = NULL;
+    int others = 0;
+    for (int i = 0; i < ir_operand_count(op); i++) {
+      const Lineage *found = value_map_get(&lineages, ir_operand(op, i));
+      if (lineage && found && memcmp(&lineage->order, &found->order, sizeof found->order) != 0)
+        return ir_fail(op, "a map cannot combine a product with its own transpose");
+      lineage = found ? found : lineage;
+      others += !found;
+    }
+    if (!lineage)
+      continue;
+    Lineage *next = ARENA_NEW(arena, Lineage, 1);
+    *next = *lineage;
+    if (!follow_op(f, op, next, others))
+      return false;
+    if (ir_result_count(op) > 0 && !is_product_op(op))
+      value_map_put(&lineages, ir_result(op, 0), next);
+  }
+  return true;
+}
+
+typedef struct {
+  int writes, reshapes;
+} Census;
+
+static bool check_ops(MlirOperation function, KernelGraph *graph, Census *out_census) {
   int count = 0;
   FOR_EACH_OP(op, ir_body(function)) {
     if (++count > MAX_GRAPH_OPS)
@@ -172,32 +242,54 @@ static bool check_ops(MlirOperation function, GemmGraph *graph, int *out_writes)
       return ir_fail(op, "%s is not an operation of the graph level", ir_name(op));
     if (ir_is(op, "graph.map") && !check_map(op, false))
       return false;
-    if (is_product_op(op) && graph->product.ptr)
-      return ir_fail(op, "a kernel can have one graph.gemm or graph.conv");
+    if (is_product_op(op) &&
+        (graph->count == 2 || ir_is(op, graph->count ? "graph.conv" : "graph.attention")))
+      return ir_fail(op, "a kernel has a graph.gemm or graph.conv, and then at most one graph.gemm "
+                         "or graph.attention");
     if (is_product_op(op))
-      graph->product = op;
-    *out_writes += ir_is(op, "graph.write");
+      graph->products[graph->count++].product = op;
+    out_census->writes += ir_is(op, "graph.write");
+    out_census->reshapes += ir_is(op, "graph.reshape");
   }
-  return graph->product.ptr || ir_fail(function, "a kernel needs a graph.gemm or a graph.conv");
+  return graph->count > 0 || ir_fail(function, "a kernel needs a graph.gemm or a graph.conv");
 }
 
-bool match_gemm(Arena *arena, MlirOperation function, GemmGraph *out_graph) {
-  GemmGraph *graph = out_graph;
-  *graph = (GemmGraph){0};
-  int writes = 0;
-  if (!check_signature(function) || !check_ops(function, graph, &writes) ||
-      !check_arguments(function) || !match_operands(graph))
+// The rows that a convolution passes on count its pixels in the order of their axes.
+static void match_conv(GemmGraph *graph) {
+  const int64_t *places[] = {graph->sources[0].order.at, graph->sources[1].order.at,
+                             graph->outputs[0].order.at};
+  for (int i = 0; graph->passed.ptr && i < COUNT_OF(places); i++)
+    places[i] = same_order.at;
+  graph->conv = conv_as_gemm(graph->product, places);
+}
+
+bool match_kernel(Arena *arena, MlirOperation function, KernelGraph *out_graph) {
+  KernelGraph *kernel = out_graph;
+  *kernel = (KernelGraph){0};
+  Census census = {0};
+  if (!check_signature(function) || !check_ops(function, kernel, &census) ||
+      !check_arguments(function))
     return false;
-  bool is_conv = ir_is(graph->product, "graph.conv");
-  if ((!is_conv && !match_gemm_sizes(graph)) || !match_run_time_size(graph, function) ||
-      !match_epilogue(arena, graph))
-    return false;
-  if (writes == 0 || graph->output_count != writes)
+  for (int i = 0; i < kernel->count; i++) {
+    GemmGraph *graph = &kernel->products[i];
+    Follower follower = {kernel, graph, i + 1 < kernel->count};
+    if (!match_operands(graph, i > 0) || !match_run_time_size(graph, function) ||
+        !follow(arena, &follower))
+      return false;
+    census.reshapes -= follower.reshapes;
+    if (follower.passes_on && (!graph->passed.ptr || graph->m.ptr))
+      return ir_fail(
+          graph->product,
+          "the first of two products must feed the second, and neither can have a run-time size");
+  }
+  const GemmGraph *last = &kernel->products[kernel->count - 1];
+  if (census.reshapes > 0)
+    return ir_fail(function, "a graph.reshape can only make a convolution's [N,O...,1,K] the "
+                             "[1,M,K] of a second product");
+  if (census.writes == 0 || last->output_count != census.writes || last->outputs[0].result != 0)
     return ir_fail(function,
                    "a kernel must write its product, and nothing that does not depend on it");
-  if (is_conv)
-    graph->conv = conv_as_gemm(graph->product, (const int64_t *[]){graph->sources[0].order.at,
-                                                                   graph->sources[1].order.at,
-                                                                   graph->outputs[0].order.at});
+  if (ir_is(kernel->products[0].product, "graph.conv"))
+    match_conv(&kernel->products[0]);
   return true;
 }

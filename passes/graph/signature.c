@@ -16,8 +16,14 @@ enum { WORKSPACE_ALIGNMENT = 16, SIZE_FIELDS = 1 + 2 * GABBRO_MAX_SIZE_TERMS };
 
 int argument_position(MlirValue argument) {
   MlirOperation workspace = ir_definition(argument);
-  return (int)(workspace.ptr ? mlirBlockGetNumArguments(mlirOperationGetBlock(workspace))
-                             : mlirBlockArgumentGetArgNumber(argument));
+  if (!workspace.ptr)
+    return (int)mlirBlockArgumentGetArgNumber(argument);
+  MlirBlock body = mlirOperationGetBlock(workspace);
+  int position = (int)mlirBlockGetNumArguments(body);
+  for (MlirOperation op = mlirBlockGetFirstOperation(body); !mlirOperationEqual(op, workspace);
+       op = ir_next(op))
+    position += ir_is(op, "tile.workspace");
+  return position;
 }
 
 static MlirOperation function_of(MlirValue argument) {
@@ -51,9 +57,9 @@ bool check_signature(MlirOperation function) {
   if (!check_kernel_name(kernel_name(function), &error))
     return ir_fail(function, "%s", error.message);
   if (mlirFunctionTypeGetNumResults(signature) != 0 ||
-      mlirFunctionTypeGetNumInputs(signature) >= GABBRO_MAX_ARGUMENTS)
+      mlirFunctionTypeGetNumInputs(signature) > GABBRO_MAX_ARGUMENTS - MAX_WORKSPACES)
     return ir_fail(function, "a kernel has no result, and at most %d arguments",
-                   GABBRO_MAX_ARGUMENTS - 1);
+                   GABBRO_MAX_ARGUMENTS - MAX_WORKSPACES);
   MlirBlock body = ir_body(function);
   if (mlirBlockIsNull(body) || !mlirBlockIsNull(mlirBlockGetNextInRegion(body)))
     return ir_fail(function, "a kernel's body is one block");
@@ -194,14 +200,14 @@ static GabbroTensorMap tensor_map_from_attr(MlirAttribute fields) {
   return map;
 }
 
-static bool add_workspace(MlirOperation function, GabbroPlan *plan, GabbroError *error) {
-  MlirAttribute attribute = ir_attr(function, "gabbro.workspace");
-  if (mlirAttributeIsNull(attribute))
-    return true;
+static bool add_workspace(MlirAttribute attribute, int number, GabbroPlan *plan,
+                          GabbroError *error) {
+  char name[32];
+  snprintf(name, sizeof name, number ? "workspace%d" : "workspace", number + 1);
   if (!mlirAttributeIsAType(attribute) || !is_dense_buffer(mlirTypeAttrGetValue(attribute)))
-    return fail(error, "gabbro.workspace is not a dense memref type");
+    return fail(error, "gabbro.workspaces has other than dense memref types");
   MlirType type = mlirTypeAttrGetValue(attribute);
-  GabbroArgument argument = {"workspace", GABBRO_ROLE_WORKSPACE,
+  GabbroArgument argument = {name, GABBRO_ROLE_WORKSPACE,
                              ir_gabbro_type(mlirShapedTypeGetElementType(type)),
                              (int)mlirShapedTypeGetRank(type), .alignment = WORKSPACE_ALIGNMENT};
   for (int d = 0; d < argument.rank; d++)
@@ -270,16 +276,18 @@ bool plan_of_kernel(MlirOperation function, GabbroPlan **out_plan, GabbroError *
     return false;
   if (mlirAttributeIsNull(launches) || !mlirAttributeIsAArray(launches))
     return fail(error, "@%s has not been compiled", kernel_name(function));
-  char arch[TARGET_ID_SIZE], config[CONFIG_TEXT_SIZE];
+  char arch[TARGET_ID_SIZE], config[CONFIGS_TEXT_SIZE];
   target_id_format(&kernel.target.id, arch, sizeof arch);
-  config_format(&kernel.config, config);
+  configs_format(&kernel.config, &kernel.then, config);
   GabbroPlan *plan;
   if (!plan_create(arch, config, &plan, error))
     return false;
   bool ok = true;
   for (int i = 0; ok && i < mlirFunctionTypeGetNumInputs(signature_of(function)); i++)
     ok = add_argument(function, i, plan, error);
-  ok = ok && add_workspace(function, plan, error);
+  MlirAttribute workspaces = ir_attr(function, "gabbro.workspaces");
+  for (int i = 0; ok && ir_item(workspaces, i).ptr; i++)
+    ok = add_workspace(ir_item(workspaces, i), i, plan, error);
   for (intptr_t i = 0; ok && i < mlirArrayAttrGetNumElements(launches); i++)
     ok = add_launch(mlirArrayAttrGetElement(launches, i), plan, error);
   if (ok)

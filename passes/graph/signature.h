@@ -3,7 +3,7 @@
 // The passes leave what the plan needs on the function, so that it survives in MLIR text:
 // `gabbro.role`, `gabbro.sizes` (the positions of the scalars that give the run-time dimensions)
 // and `gabbro.alignment` and `gabbro.prefill` on the arguments, and `gabbro.launches` and
-// `gabbro.workspace` on the function. The workspace comes last in the plan, after the arguments.
+// `gabbro.workspaces` on the function. The workspaces come last in the plan, after the arguments.
 #ifndef GABBRO_PASSES_GRAPH_SIGNATURE_H
 #define GABBRO_PASSES_GRAPH_SIGNATURE_H
 

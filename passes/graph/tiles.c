@@ -27,11 +27,26 @@ static MlirValue emit_tile(Builder *b, Request *request, MlirValue tensor, Order
 static MlirValue emit_load(Builder *b, const Request *request, MlirOperation read, Order order,
                            MlirType type) {
   const Window *window = request->window;
+  MlirValue buffer = access_buffer(read),
+            origin[GEMM_RANK] = {window->origin[0], window->origin[1], window->origin[2]};
+  if (request->which == GEMM_RESULT && ir_element_count(buffer, 2) == 1) {
+    b = window->outside ? window->outside : b;
+    MlirValue element = ir_value(b, "tile.scalar", VALUES(buffer, ir_i32(b, 0)),
+                                 mlirShapedTypeGetElementType(type), NO_ATTRS);
+    return ir_value(b, "tile.splat", VALUES(element), type, NO_ATTRS);
+  }
+  const Heads *heads = &request->graph->heads;
+  if (request->which == 1 && heads->shared > 1)
+    origin[0] = ir_div(b, origin[0], heads->shared / heads->folded);
   View view = view_in_frame(request->graph, request->which, read, order);
   view = view_pad(&view, GEMM_RANK - 1, window->padding);
   if (!mlirValueIsNull(window->end))
     view = view_limit(&view, GEMM_RANK - 1, window->end);
-  MlirOperation load = view_emit(b, "tile.load", NO_VALUES, &view, window->origin, TYPES(type));
+  if (!mlirValueIsNull(window->start))
+    view = view_start(&view, GEMM_RANK - 1, window->start);
+  if (!mlirValueIsNull(window->row_end))
+    view = view_limit(&view, 1, window->row_end);
+  MlirOperation load = view_emit(b, "tile.load", NO_VALUES, &view, origin, TYPES(type));
   if (request->which == GEMM_RESULT)
     return ir_result(load, 0);
   const OperandShape *operand = &request->graph->shape.operands[request->which];
@@ -66,7 +81,7 @@ static MlirValue emit_tile(Builder *b, Request *request, MlirValue tensor, Order
   MlirOperation op = ir_definition(tensor);
   if (mlirOperationEqual(op, request->graph->product))
     return request->sums;
-  if (ir_is(op, "graph.transpose"))
+  if (is_view_op(op) || ir_is(op, "graph.reshape")) // The latter only renames a product's frame.
     return emit_tile(b, request, ir_operand(op, 0), order_through(op, order));
 
   const Computed *first = value_map_get(&request->computed, tensor);
@@ -87,18 +102,34 @@ static MlirValue emit_tile(Builder *b, Request *request, MlirValue tensor, Order
 MlirValue emit_operand(Arena *arena, Builder *b, const GemmGraph *graph, int which,
                        const Window *window) {
   Request request = {arena, graph, which, window, .computed = {arena}};
+  const Source *source = &graph->sources[which];
+  if (ir_is(source->access, "tile.workspace"))
+    return emit_load(b, &request, source->access, same_order,
+                     ir_tile_type(b->context, window->shape[0], window->shape[1],
+                                  ir_element(graph->operands[which])));
   return emit_tile(b, &request, graph->operands[which], graph->operand_orders[which]);
 }
 
-void emit_outputs(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
-                  MlirValue sums, bool atomic) {
+MlirValue emit_passed(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
+                      MlirValue sums) {
   Request request = {arena, graph, GEMM_RESULT, window, sums, {arena}};
-  for (int i = 0; i < graph->output_count; i++) {
-    const GraphOutput *output = &graph->outputs[i];
-    MlirValue value = emit_tile(b, &request, ir_operand(output->write, 0), output->order);
-    View view = view_in_frame(graph, GEMM_RESULT, output->write, output->order);
+  return emit_tile(b, &request, graph->passed, same_order);
+}
+
+void emit_outputs(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
+                  const MlirValue *results, bool atomic) {
+  Window column = {{window->origin[0], window->origin[1], ir_i32(b, 0)}, {window->shape[0], 1}};
+  Request requests[2];
+  for (int i = 0; i < ir_result_count(graph->product); i++)
+    requests[i] =
+        (Request){arena, graph, GEMM_RESULT, i == 0 ? window : &column, results[i], {arena}};
+  for (const GraphOutput *output = graph->outputs; output < graph->outputs + graph->output_count;
+       output++) {
+    Request *request = &requests[output->result];
+    MlirValue value = emit_tile(b, request, output->tensor, output->order);
+    View view = view_in_frame(graph, GEMM_RESULT, output->access, output->order);
     MlirOperation store =
-        view_emit(b, "tile.store", VALUES(value), &view, window->origin, NO_TYPES);
+        view_emit(b, "tile.store", VALUES(value), &view, request->window->origin, NO_TYPES);
     if (atomic) {
       ir_set_attr(store, "atomic", mlirUnitAttrGet(b->context));
       require_prefill(view.buffer, 0);

@@ -11,13 +11,19 @@ typedef struct {
   int64_t padding; // Invalid columns before the first.
   MlirValue end;   // If not null, the columns from here on are invalid too.
   int run;         // If not 0, the most elements that a load can take at once in the main loop.
+  MlirValue start, row_end; // Likewise the columns before, and the rows from there on.
+  Builder *outside; // If not null, where to emit what a loop around the tile does not change.
 } Window;
 
 MlirValue emit_operand(Arena *arena, Builder *b, const GemmGraph *graph, int which,
                        const Window *window);
 
-// Computes and stores the window of every output, given the product's.
+// The window of what the product passes on, given its own.
+MlirValue emit_passed(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
+                      MlirValue sums);
+
+// Computes and stores the window of every output, given that of each of the product's results.
 void emit_outputs(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
-                  MlirValue sums, bool atomic);
+                  const MlirValue *results, bool atomic);
 
 #endif

@@ -54,6 +54,24 @@ static MlirValue permute(Builder *b, MlirValue low, MlirValue high, const int se
   return emit_intrinsic(b, "llvm.amdgcn.perm", VALUES(high, low, selector), mlirValueGetType(low));
 }
 
+static MlirValue shuffle(Builder *b, const Target *target, MlirValue thread, MlirValue word, int lane_bit) {
+  MlirType type = mlirValueGetType(word);
+  if (target->family->wave_size == 32 && lane_bit == 4) {
+    MlirValue low = ir_i32(b, 0x76543210), high = ir_i32(b, 0xfedcba98), yes = ir_constant(b, ir_int_type(b->context, 1), 1);
+    MlirValue no = ir_constant(b, mlirValueGetType(yes), 0);
+    return emit_intrinsic(b, "llvm.amdgcn.permlanex16", VALUES(word, word, low, high, yes, no), type);
+  }
+  MlirValue other = ir_xor(b, ir_mod(b, thread, target->family->wave_size), ir_i32(b, 1 << lane_bit));
+  return emit_intrinsic(b, "llvm.amdgcn.ds.bpermute", VALUES(ir_scale(b, other, 4), word), type);
+}
+
+static MlirValue any_lane(Builder *b, const Target *target, MlirValue condition) {
+  enum { NOT_EQUAL = 1 };
+  MlirType type = ir_int_type(b->context, target->family->wave_size);
+  MlirValue lanes = emit_intrinsic(b, "llvm.amdgcn.ballot", VALUES(condition), type), none = ir_constant(b, type, 0);
+  return ir_value(b, "arith.cmpi", VALUES(lanes, none), mlirValueGetType(condition), ATTRS({"predicate", ir_i64_attr(b->context, NOT_EQUAL)}));
+}
+
 void amdgpu_swap_lanes(Builder *b, int lane_bit, MlirValue words[2]) {
   MlirType i32 = ir_int_type(b->context, 32);
   MlirValue no = ir_constant(b, ir_int_type(b->context, 1), 0);
@@ -163,17 +181,15 @@ void amdgpu_mark_apart_from_copies(MlirOperation access) {
 }
 
 static MlirValue load(Builder *b, PointerAddress address, MlirType type) {
-  Builder inside = *b;
-  MlirValue result = address.valid;
+  Branch branch = {.then = *b};
   if (address.valid.ptr)
-    result = ir_if_value(b, address.valid, ir_value(b, "llvm.mlir.zero", NO_VALUES, type, NO_ATTRS),
-                         &inside);
-  MlirValue loaded = ir_value(&inside, "llvm.load", VALUES(address.pointer), type,
+    branch = ir_branch(b, address.valid, VALUES(ir_value(b, "llvm.mlir.zero", NO_VALUES, type, NO_ATTRS)));
+  MlirValue loaded = ir_value(&branch.then, "llvm.load", VALUES(address.pointer), type,
                               ATTRS({"alignment", ir_i64_attr(b->context, address.alignment)}));
   if (!address.valid.ptr)
     return loaded;
-  ir_yield(&inside, VALUES(loaded));
-  return result;
+  ir_yield(&branch.then, VALUES(loaded));
+  return ir_result(branch.op, 0);
 }
 
 static void store(Builder *b, PointerAddress address, MlirValue value, bool atomic_add) {
@@ -203,7 +219,7 @@ const Isa amdgpu_isa = {.lds_window_bytes = 1 << 16,
                         .thread = thread,
                         .first_lane = first_lane,
                         .permute = permute,
-                        .opaque = opaque,
+                        .shuffle = shuffle, .any_lane = any_lane, .exp2 = "llvm.amdgcn.exp2", .log2 = "llvm.amdgcn.log", .reciprocal = "llvm.amdgcn.rcp", .opaque = opaque,
                         .pin = pin,
                         .barrier = barrier,
                         .wait = wait_for,

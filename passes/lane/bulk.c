@@ -30,9 +30,36 @@ static MlirValue shared_address(Lowering *l, MlirValue offset) {
   return ir_add(&l->b, ptx_shared_address(&l->b, l->lds), offset);
 }
 
-static MlirValue barrier_address(Lowering *l, MlirOperation op, MlirValue slot, bool is_free) {
-  MlirOperation roles = ir_enclosing(op, "tile.roles");
-  int first = attr_of(roles, "offset") + is_free * attr_of(roles, "slots") * BARRIER_BYTES;
+typedef struct {
+  int slots, bytes;
+  bool gathers;
+  int offset; // Of its barriers.
+} Ring;
+
+// `slots` is 0 past the last.
+static Ring ring_of(MlirOperation roles, int number) {
+  static const char *const names[] = {"slots", "bytes", "gathers"};
+  int64_t fields[COUNT_OF(names)][BULK_MAX_RINGS + 1] = {0};
+  for (int i = 0; i < COUNT_OF(names); i++)
+    ir_as_array(ir_attr(roles, names[i]), fields[i], BULK_MAX_RINGS);
+  return (Ring){(int)fields[0][number], (int)fields[1][number], fields[2][number] != 0,
+                attr_of(roles, "offset") + number * BULK_RING_BYTES};
+}
+
+static Ring ring_for(MlirOperation op) {
+  return ring_of(ir_enclosing(op, "tile.roles"),
+                 (int)max64(0, min64(ir_as_int(ir_attr(op, "ring"), 0), BULK_MAX_RINGS)));
+}
+
+static bool any_gathers(MlirOperation roles) {
+  bool gathers = false;
+  for (int i = 0; i < BULK_MAX_RINGS; i++)
+    gathers |= ring_of(roles, i).gathers;
+  return gathers;
+}
+
+static MlirValue barrier_address(Lowering *l, Ring ring, MlirValue slot, bool is_free) {
+  int first = ring.offset + is_free * ring.slots * BARRIER_BYTES;
   return shared_address(l, ir_offset(&l->b, ir_scale(&l->b, slot, BARRIER_BYTES), first));
 }
 
@@ -46,7 +73,7 @@ static MlirValue is_below(Lowering *l, MlirValue x, int limit) {
 
 // Narrows a condition to the producer's one thread that copies in bulk.
 static MlirValue bulk_thread(Lowering *l, MlirOperation op, MlirValue condition) {
-  if (!ir_has(ir_enclosing(op, "tile.roles"), "gathers"))
+  if (!any_gathers(ir_enclosing(op, "tile.roles")))
     return condition;
   MlirValue first = is_below(l, l->thread, 1);
   return condition.ptr ? ir_and(&l->b, first, condition) : first;
@@ -54,13 +81,13 @@ static MlirValue bulk_thread(Lowering *l, MlirOperation op, MlirValue condition)
 
 void lower_ring_op(Lowering *l, MlirOperation op) {
   Builder *b = &l->b;
-  MlirOperation roles = ir_enclosing(op, "tile.roles");
+  Ring ring = ring_for(op);
   MlirValue position = value_map_lookup(&l->scalars, ir_operand(op, 0));
   MlirValue condition =
       ir_operand_count(op) > 1 ? value_map_lookup(&l->scalars, ir_operand(op, 1)) : always;
-  MlirValue slot = ir_mod(b, position, attr_of(roles, "slots"));
+  MlirValue slot = ir_mod(b, position, ring.slots);
   bool acquires = ir_is(op, "tile.acquire");
-  MlirValue barrier = barrier_address(l, op, slot, acquires || ir_is(op, "tile.release"));
+  MlirValue barrier = barrier_address(l, ring, slot, acquires || ir_is(op, "tile.release"));
   if (ir_is(op, "tile.commit")) {
     ptx(b, condition, VALUES(barrier), "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [$0];");
     return;
@@ -77,18 +104,17 @@ void lower_ring_op(Lowering *l, MlirOperation op) {
     return;
   }
   // A new barrier counts as having ended the phase before its first, so every slot starts free.
-  MlirValue lap = ir_div(b, position, attr_of(roles, "slots"));
+  MlirValue lap = ir_div(b, position, ring.slots);
   MlirValue parity = ir_mask(b, ir_offset(b, lap, acquires), 1);
   Builder inside = condition.ptr ? ir_if(b, condition) : *b;
   ptx(&inside, always, VALUES(barrier, parity),
       "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1; @!done "
       "bra again; }");
-  if (!acquires &&
-      ir_has(roles, "gathers")) // Products read LDS by another path than gathers write it.
+  if (!acquires && ring.gathers) // Products read LDS by another path than gathers write it.
     ptx(b, always, NO_VALUES, "fence.proxy.async.shared::cta;");
-  if (acquires && attr_of(roles, "bytes") > 0)
-    ptx(b, bulk_thread(l, op, condition), VALUES(barrier_address(l, op, slot, false)),
-        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;", attr_of(roles, "bytes"));
+  if (acquires && ring.bytes > 0)
+    ptx(b, bulk_thread(l, op, condition), VALUES(barrier_address(l, ring, slot, false)),
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;", ring.bytes);
 }
 
 // It orders nothing but the barriers' set-up, so it need not wait for stores.
@@ -96,15 +122,18 @@ static void cluster_barrier(Builder *b) {
   ptx(b, always, NO_VALUES, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;");
 }
 
-static void initialize_ring(Lowering *l, MlirOperation roles, int consumers) {
-  int fillers = (attr_of(roles, "bytes") > 0) +
-                ir_has(roles, "gathers") * GROUP_WAVES * l->target->family->wave_size;
+static void initialize_rings(Lowering *l, MlirOperation roles, int consumers) {
   Builder outside = l->b;
-  l->b = ir_if(&outside, is_below(l, l->thread, attr_of(roles, "slots")));
-  for (int is_free = 0; is_free < 2; is_free++)
-    ptx(&l->b, always, VALUES(barrier_address(l, roles, l->thread, is_free)),
-        "mbarrier.init.shared::cta.b64 [$0], %d;",
-        is_free ? consumers * cluster_size(roles) : fillers);
+  l->b = ir_if(&outside, is_below(l, l->thread, BULK_MAX_BUFFERS));
+  for (int i = 0; ring_of(roles, i).slots > 0; i++) {
+    Ring ring = ring_of(roles, i);
+    int fillers = (ring.bytes > 0) + ring.gathers * GROUP_WAVES * l->target->family->wave_size;
+    MlirValue has_slot = is_below(l, l->thread, ring.slots);
+    for (int is_free = 0; is_free < 2; is_free++)
+      ptx(&l->b, has_slot, VALUES(barrier_address(l, ring, l->thread, is_free)),
+          "mbarrier.init.shared::cta.b64 [$0], %d;",
+          is_free ? consumers * cluster_size(roles) : fillers);
+  }
   ptx(&l->b, always, NO_VALUES, "fence.mbarrier_init.release.cluster;");
   l->prefetches = l->b;
   l->b = outside;
@@ -118,7 +147,7 @@ static bool lower_producer(Lowering *l, MlirOperation roles) {
   Builder group = l->b;
   MlirValue thread = l->thread;
   l->thread = ir_mod(&l->b, thread, (int64_t)GROUP_WAVES * l->target->family->wave_size);
-  bool gathers = ir_has(roles, "gathers");
+  bool gathers = any_gathers(roles);
   if (!gathers)
     l->b = ir_if(&group, is_below(l, l->thread, 1));
   bool ok = lower_block(l, ir_body(roles));
@@ -139,10 +168,10 @@ bool lower_roles(Lowering *l, MlirOperation op) {
   int even_share = l->target->family->registers_per_simd / (consumers / GROUP_WAVES + 1);
   bool trades =
       consumers > GROUP_WAVES && attr_of(launch, "registers") + SPARE_REGISTERS > even_share;
-  int kept = consumer_registers(ir_has(op, "gathers"));
-  if (ir_has(op, "gathers"))
+  int kept = consumer_registers(any_gathers(op));
+  if (any_gathers(op))
     kept = min_int(kept, (int)round_up(attr_of(launch, "registers") + 2 * SPARE_REGISTERS, 8));
-  initialize_ring(l, op, consumers);
+  initialize_rings(l, op, consumers);
   ptx_start_early(&l->b);
   Builder outside = l->b;
   MlirOperation choice = ir_region_op(&outside, "scf.if", VALUES(is_below(l, l->wave, consumers)),
@@ -156,7 +185,7 @@ bool lower_roles(Lowering *l, MlirOperation op) {
   l->b = ir_add_block(choice, 0, NO_TYPES);
   if (trades)
     ptx(&l->b, always, NO_VALUES, "setmaxnreg.inc.sync.aligned.u32 %d;", kept);
-  ok = ok && lower_block(l, mlirRegionGetFirstBlock(mlirOperationGetRegion(op, 1)));
+  ok = ok && lower_block(l, ir_region(op, 1));
   ptx(&l->b, always, NO_VALUES,
       "cp.async.bulk.wait_group.read 0;"); // Stores may still be reading LDS.
   ir_yield(&l->b, NO_VALUES);
@@ -258,7 +287,7 @@ bool lower_bulk_copy(Lowering *l, MlirOperation op) {
   MlirValue start = emit_index(l, slot_offset(l, op), 32);
   start = shared_address(l, ir_add(b, start, ir_scale(b, first_line, BULK_LINE_BYTES)));
   MlirValue barrier =
-      barrier_address(l, op, value_map_lookup(&l->scalars, ir_operand(op, 1)), false);
+      barrier_address(l, ring_for(op), value_map_lookup(&l->scalars, ir_operand(op, 1)), false);
   MlirValue everyone = ir_constant(b, ir_int_type(b->context, 16), (1 << sharers) - 1);
   for (int at = 0; at < swizzle.shape[along]; at += BULK_LINE_BYTES / bytes) {
     MlirValue to =

@@ -1,5 +1,6 @@
 // Loads, stores and copies through views.
 #include "base/util.h"
+#include "lib/index/analysis.h"
 #include "lib/ir/query.h"
 #include "lib/layout/derive.h"
 #include "passes/graph/signature.h"
@@ -54,6 +55,15 @@ void lower_load(Lowering *l, MlirOperation op) {
   }
   Pieces pieces = pieces_of(l, &a);
   fragment_set_pieces(fragment_create(l, ir_result(op, 0)), &pieces, values);
+}
+
+void lower_scalar(Lowering *l, MlirOperation op) {
+  MlirValue buffer = ir_operand(op, 0);
+  int bytes = ir_element_bytes(buffer);
+  const Index *offset = index_scale(l->arena, index_of_value(l->arena, ir_operand(op, 1)), bytes);
+  PointerAddress address = {emit_byte_offset(l, value_map_lookup(&l->scalars, buffer), emit_index(l, offset, 64)), .alignment = bytes};
+  Fragment one = {mlirValueGetType(ir_result(op, 0)), bytes, 1, &(Element){l->isa->load(&l->b, address, carrier_type(l->b.context, bytes)), 0}};
+  value_map_replace(&l->scalars, ir_result(op, 0), fragment_get(l, &one, &(Grouping){0}, 0, one.type));
 }
 
 // The instructions by address, so that the stores to one cache line come together.

@@ -56,40 +56,74 @@ static bool find_registers(const Layout *layout, int rows, int first_row, int co
   return true;
 }
 
+// A lane's words of an A that it holds, by instruction. They must be ready before the first.
+static MlirValue *held_words(Lowering *l, MlirValue tile, int *out_in_word) {
+  const Fragment *fragment = fragment_of(l, tile);
+  Grouping word = grouping_of_first(4 / fragment->bytes);
+  int count = fragment->count >> word.count;
+  MlirValue *words = ARENA_NEW(l->arena, MlirValue, count);
+  for (int i = 0; i < count; i++)
+    words[i] = fragment_get(l, fragment, &word, i, ir_int_type(l->b.context, 32));
+  *out_in_word = grouping_length(&word);
+  ptx_hold(&l->b, words, count);
+  return words;
+}
+
+static bool is_zeros(MlirValue tile) {
+  MlirOperation splat = ir_definition(tile),
+                scalar = ir_is(splat, "tile.splat") ? ir_definition(ir_operand(splat, 0)) : splat;
+  MlirAttribute value =
+      ir_is(scalar, "arith.constant") ? ir_attr(scalar, "value") : mlirAttributeGetNull();
+  return value.ptr && (mlirAttributeIsAFloat(value) ? mlirFloatAttrGetValueDouble(value) == 0
+                                                    : ir_as_int(value, 1) == 0);
+}
+
 bool lower_group_mma(Lowering *l, MlirOperation op, const MmaAtom *atom) {
   Builder *b = &l->b;
   int rows = ir_has(op, "swapped"); // The dimension of the sums that the atom's A gives.
-  MlirOperation reads[] = {ir_definition(ir_operand(op, rows)),
-                           ir_definition(ir_operand(op, 1 - rows))};
-  MlirValue tile = ir_result(op, 0);
+  MlirValue a = ir_operand(op, rows), tile = ir_result(op, 0);
+  MlirOperation reads[] = {ir_definition(a), ir_definition(ir_operand(op, 1 - rows))};
   int count = (int)ir_extent(tile, 1 - rows) / 2, wave_rows = atom_extent(atom, AXIS_M);
-  if (!ir_is(reads[0], "tile.read") || !ir_is(reads[1], "tile.read") ||
+  bool held = has_layout(a);
+  if ((!held && !ir_is(reads[0], "tile.read")) || !ir_is(reads[1], "tile.read") ||
       2 * count > GROUP_MAX_COLUMNS)
-    return ir_fail(op, "%s reads its operands from LDS, and at most %d columns", atom->name,
-                   GROUP_MAX_COLUMNS);
-  Source sources[] = {source_of(l, reads[0]), {.bytes = 0}};
-  sources[1] = source_of(l, reads[1]);
-  MlirValue group = ir_div(b, l->wave, GROUP_WAVES);
-  int group_stride = offset_of(&sources[0], GROUP_WAVES * wave_rows, 0) / DESCRIPTOR_UNIT;
-  sources[0].start = ir_add(b, sources[0].start, ir_scale(b, group, group_stride));
+    return ir_fail(
+        op, "%s reads its operands from LDS, but for an A that is held, and at most %d columns",
+        atom->name, GROUP_MAX_COLUMNS);
+  Source sources[2] = {0};
+  for (int i = held; i < 2; i++)
+    sources[i] = source_of(l, reads[i]);
+  int in_word = 1;
+  const MlirValue *words = held ? held_words(l, a, &in_word) : NULL;
+  Layout layout = layout_of(tile), held_layout = held ? layout_of(a) : layout;
+  if (!held) {
+    int group_stride = offset_of(&sources[0], GROUP_WAVES * wave_rows, 0) / DESCRIPTOR_UNIT;
+    sources[0].start =
+        ir_add(b, sources[0].start, ir_scale(b, ir_div(b, l->wave, GROUP_WAVES), group_stride));
+  }
 
-  Layout layout = layout_of(tile);
   const Grouping single = {0};
   const Fragment *before = fragment_of(l, ir_operand(op, 2));
   MlirValue *all = ARENA_NEW(l->arena, MlirValue, before->count);
   for (int i = 0; i < before->count; i++)
     all[i] = fragment_get(l, before, &single, i, before->type);
-  ptx_hold(b, all, before->count);
+  bool starts = is_zeros(ir_operand(op, 2));
+  if (!starts)
+    ptx_hold(b, all, before->count);
   ptx(b, always, NO_VALUES, "wgmma.fence.sync.aligned;");
   for (int k = 0; k < ir_extent(ir_operand(op, 0), DIM_K); k += atom_extent(atom, AXIS_K)) {
     for (int row = 0; row < ir_extent(tile, rows); row += wave_rows << layout.waves.count) {
-      int numbers[GROUP_MAX_COLUMNS / 2];
+      int numbers[GROUP_MAX_COLUMNS / 2],
+          first = held ? layout_find_register(&held_layout, (Coord){{row, k}}) : 0;
       MlirValue sums[GROUP_MAX_COLUMNS / 2];
-      if (!find_registers(&layout, rows, row, count, numbers))
+      if (!find_registers(&layout, rows, row, count, numbers) || first < 0)
         return ir_fail(op, "the layout of tile.mma does not suit its atom");
-      GroupOperands operands = {{descriptor(b, &sources[0], row, k)},
-                                {sources[0].transposed, sources[1].transposed}};
-      operands.descriptors[1] = descriptor(b, &sources[1], 0, k);
+      GroupOperands operands = {.transposed = {sources[0].transposed, sources[1].transposed},
+                                .adds = k > 0 || !starts};
+      for (int i = held; i < 2; i++)
+        operands.descriptors[i] = descriptor(b, &sources[i], i == 0 ? row : 0, k);
+      for (int i = 0; held && i < COUNT_OF(operands.words); i++)
+        operands.words[i] = words[first / in_word + i];
       for (int i = 0; i < count; i++)
         sums[i] = all[numbers[i]];
       ptx_group_mma(b, atom, &operands, sums, count);
@@ -114,7 +148,7 @@ void lower_settle(Lowering *l, MlirOperation op) {
   MlirValue *sums = ARENA_NEW(l->arena, MlirValue, result->count);
   for (int i = 0; i < result->count; i++)
     sums[i] = fragment_get(l, fragment_of(l, ir_operand(op, 0)), &single, i, result->type);
-  emit_product_wait(l, 0);
+  emit_product_wait(l, (int)ir_as_int(ir_attr(op, "products"), 0));
   ptx_hold(&l->b, sums, result->count);
   // ptxas makes every product wait for the last if a lone conversion to 16 bits reads a sum.
   bool copied = false;

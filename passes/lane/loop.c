@@ -1,5 +1,5 @@
-// Loops. A tile that one carries travels in the pieces that its producer makes, so that nothing is
-// copied or waited for at the end of a trip.
+// Loops and branches. A tile that one carries travels in the pieces that its producer makes, so
+// that nothing is copied or waited for at the end of a trip.
 #include "base/util.h"
 #include "lib/ir/query.h"
 #include "passes/lane/lowering.h"
@@ -12,13 +12,27 @@ typedef struct {
   MlirValue *values;
 } Carriage;
 
+// The operation whose pieces a tile is in, through the loops and branches that only hand it on.
+static MlirOperation maker_of(MlirValue tile) {
+  MlirOperation op = ir_definition(tile);
+  if (ir_is(op, "scf.if") || ir_is(op, "scf.for"))
+    return maker_of(ir_operand(mlirBlockGetTerminator(ir_region(op, ir_is(op, "scf.if"))),
+                               (int)mlirOpResultGetResultNumber(tile)));
+  if (op.ptr || !has_layout(tile))
+    return op;
+  MlirBlock body = mlirBlockArgumentGetOwner(tile);
+  op = ir_definition(
+      ir_operand(mlirBlockGetTerminator(body), (int)mlirBlockArgumentGetArgNumber(tile) - 1));
+  return ir_is(op, "tile.mma") ? op : (MlirOperation){NULL};
+}
+
 static Carriage carriage_for(Lowering *l, MlirValue yielded, Pieces pieces) {
   Carriage carriage = {pieces, ARENA_NEW(l->arena, MlirType, pieces.count),
                        ARENA_NEW(l->arena, MlirValue, pieces.count)};
-  MlirOperation op = ir_definition(yielded);
+  MlirOperation op = maker_of(yielded);
   for (int i = 0; pieces.places && i < pieces.count; i++)
     carriage.types[i] =
-        ir_is(op, "tile.mma") || ir_is(op, "tile.dot")
+        ir_element_bytes(yielded) == 4 && !ir_is(op, "tile.load") && !ir_is(op, "tile.read")
             ? ir_vector_type(ir_element_type(l->b.context, ir_element(yielded)), pieces.lengths[i])
             : carrier_type(l->b.context, max_int(pieces.lengths[i] * ir_element_bytes(yielded), 4));
   return carriage;
@@ -58,7 +72,7 @@ static void hide_assembly(Lowering *l, const Carriage *carriage, MlirValue tile)
 }
 
 static Pieces pieces_of(Lowering *l, MlirValue yielded) {
-  MlirOperation op = ir_definition(yielded);
+  MlirOperation op = maker_of(yielded);
   if (!has_layout(yielded))
     return (Pieces){1};
   if (ir_is(op, "tile.load"))
@@ -66,7 +80,9 @@ static Pieces pieces_of(Lowering *l, MlirValue yielded) {
   return pieces_of_vectors(l, yielded,
                            ir_is(op, "tile.mma")    ? mma_vectors(l, op)
                            : ir_is(op, "tile.read") ? read_vectors(l, op)
-                                                    : (Grouping){0});
+                           : ir_is(op, "tile.convert")
+                               ? grouping_of_first(4 / ir_element_bytes(yielded))
+                               : (Grouping){0});
 }
 
 // Elements that are one in the loop can differ before it, and then travel apart.
@@ -89,6 +105,15 @@ static Values all_values(Lowering *l, const Carriage *carriages, int count) {
     for (int j = 0; j < carriages[i].pieces.count; j++)
       values[next++] = carriages[i].values[j];
   return (Values){values, total};
+}
+
+static void take_results(Lowering *l, const Carriage *carriages, MlirOperation old,
+                         MlirOperation lowered) {
+  for (int i = 0, next = 0; i < ir_result_count(old); i++) {
+    for (int j = 0; j < carriages[i].pieces.count; j++)
+      carriages[i].values[j] = ir_result(lowered, next++);
+    unpack(l, &carriages[i], ir_result(old, i), carriages[i].values);
+  }
 }
 
 Builder leave_loop(Lowering *l) {
@@ -129,10 +154,40 @@ bool lower_loop(Lowering *l, MlirOperation op) {
   l->loop = outer;
   l->b = outside;
   l->mark_count = 0;
-  for (int i = 0, next = 0; i < count; i++) {
-    for (int j = 0; j < carriages[i].pieces.count; j++)
-      carriages[i].values[j] = ir_result(loop.op, next++);
-    unpack(l, &carriages[i], ir_result(op, i), carriages[i].values);
+  take_results(l, carriages, op, loop.op);
+  return ok;
+}
+
+bool lower_branch(Lowering *l, MlirOperation op) {
+  int count = ir_result_count(op);
+  if (!ir_region(op, 1).ptr || !ir_is(mlirBlockGetFirstOperation(ir_region(op, 1)), "scf.yield"))
+    return ir_fail(op, "the else of a branch only hands on what there is");
+  Carriage *carriages = ARENA_NEW(l->arena, Carriage, count);
+  for (int i = 0; i < count; i++) {
+    MlirValue kept = ir_operand(mlirBlockGetTerminator(ir_region(op, 1)), i);
+    carriages[i] = board(l, kept, kept);
   }
+  Builder outside = l->b;
+  MlirValue condition = value_map_lookup(&l->scalars, ir_operand(op, 0));
+  // Few steps take a branch, and LLVM would otherwise put it in the others' way.
+  condition =
+      emit_intrinsic(&outside, "llvm.expect",
+                     VALUES(condition, ir_constant(&outside, mlirValueGetType(condition), 0)),
+                     mlirValueGetType(condition));
+  Branch branch = ir_branch(&outside, condition, all_values(l, carriages, count));
+  l->b = branch.then;
+  emit_assembly(&l->b, &(Assembly){"", ""},
+                NULL); // Nor may it run the branch's work in every step.
+  bool ok = lower_block(l, ir_body(op));
+  for (int i = 0; ok && i < count; i++) {
+    MlirValue made = ir_operand(mlirBlockGetTerminator(ir_body(op)), i);
+    ok = pack(l, &carriages[i], made) ||
+         ir_fail(op, "a branch cannot hand on a tile whose elements share loads");
+    hide_assembly(l, &carriages[i], made);
+  }
+  ir_yield(&l->b, all_values(l, carriages, count));
+  l->b = outside;
+  l->mark_count = 0;
+  take_results(l, carriages, op, branch.op);
   return ok;
 }

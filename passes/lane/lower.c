@@ -48,10 +48,9 @@ static void begin_function(Lowering *l, Builder *module, MlirBlock kernel, const
   l->b = ir_add_block(l->function, 0, NO_TYPES);
   for (int i = 0; i < mlirBlockGetNumArguments(kernel); i++)
     add_parameter(l, mlirBlockGetArgument(kernel, i));
-  MlirOperation workspace = ir_first(kernel, "tile.workspace");
-  if (!mlirOperationIsNull(workspace))
-    add_parameter(l, ir_result(workspace, 0));
   FOR_EACH_OP(op, kernel) {
+    if (ir_is(op, "tile.workspace"))
+      add_parameter(l, ir_result(op, 0));
     if (ir_is(op, "arith.constant")) // Canonicalization moves them out of the launches.
       value_map_clone(&l->scalars, &l->b, op);
   }
@@ -142,12 +141,12 @@ bool lower_to_lanes_pass(Kernel *kernel) {
   int count;
   const MlirOperation *ops = ir_list_ops(kernel->arena, ir_body(function), &count);
   MlirAttribute *entries = ARENA_NEW(kernel->arena, MlirAttribute, count);
-  int launches = 0;
+  MlirAttribute *workspaces = ARENA_NEW(kernel->arena, MlirAttribute, count);
+  int launches = 0, workspace_count = 0;
   for (int i = 0; i < count - 1; i++) {
     bool workspace = ir_is(ops[i], "tile.workspace");
     if (workspace)
-      ir_set_attr(function, "gabbro.workspace",
-                  mlirTypeAttrGet(mlirValueGetType(ir_result(ops[i], 0))));
+      workspaces[workspace_count++] = mlirTypeAttrGet(mlirValueGetType(ir_result(ops[i], 0)));
     if (workspace || ir_is(ops[i], "arith.constant"))
       continue;
     char name[240];
@@ -163,6 +162,9 @@ bool lower_to_lanes_pass(Kernel *kernel) {
   mlirRegionTakeBody(mlirOperationGetRegion(function, 0), empty);
   mlirRegionDestroy(empty);
   ir_set_attr(function, "sym_visibility", ir_string_attr(top.context, "private"));
+  if (workspace_count > 0)
+    ir_set_attr(function, "gabbro.workspaces",
+                mlirArrayAttrGet(top.context, workspace_count, workspaces));
   ir_set_attr(function, "gabbro.launches", mlirArrayAttrGet(top.context, launches, entries));
   return true;
 }

@@ -38,6 +38,7 @@ typedef struct {
 
 bool lower_block(Lowering *l, MlirBlock block); // ops.c
 bool lower_loop(Lowering *l, MlirOperation op); // loop.c
+bool lower_branch(Lowering *l, MlirOperation op);
 
 // Goes on emitting before that loop, if there is one. Returns where to come back to.
 Builder leave_loop(Lowering *l);
@@ -110,6 +111,7 @@ int thread_bases(const Layout *layout, Coord out_bases[2 * LAYOUT_MAX_BITS]);
 
 void lower_load(Lowering *l, MlirOperation op); // global.c
 void lower_store(Lowering *l, MlirOperation op);
+void lower_scalar(Lowering *l, MlirOperation op);
 bool lower_copy(Lowering *l, MlirOperation op);
 Pieces load_pieces(Lowering *l, MlirOperation op);
 int store_bytes(Lowering *l, MlirOperation op); // Of an instruction, before lanes trade elements.
@@ -125,6 +127,17 @@ const Index *slot_offset(Lowering *l, MlirOperation op);
 bool lower_mma(Lowering *l, MlirOperation op); // mma.c
 Grouping mma_vectors(Lowering *l, MlirOperation op);
 
+void lower_reduce(Lowering *l, MlirOperation op); // rows.c
+void lower_exceeds(Lowering *l, MlirOperation op);
+void lower_rows(Lowering *l, MlirOperation op);
+bool lower_band(Lowering *l, MlirOperation op);
+// The register of a column that has the row of one of a tile's.
+int column_register(const Layout *layout, int number);
+
+bool lower_convert(Lowering *l, MlirOperation op); // convert.c
+// The 32-bit value of the lane that differs in one bit.
+MlirValue emit_shuffle(Lowering *l, MlirValue value, int lane_bit);
+
 void lower_dot(Lowering *l, MlirOperation op); // dot.c
 
 bool lower_group_mma(Lowering *l, MlirOperation op, const MmaAtom *atom); // group_mma.c
@@ -133,6 +146,7 @@ void emit_product_wait(Lowering *l, int products);
 
 bool lower_roles(Lowering *l, MlirOperation op); // bulk.c
 void lower_ring_op(Lowering *l, MlirOperation op);
+
 bool lower_bulk_copy(Lowering *l, MlirOperation op);
 bool lower_bulk_store(Lowering *l, MlirOperation op);
 

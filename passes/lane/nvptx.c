@@ -135,14 +135,23 @@ void ptx_group_mma(Builder *b, const MmaAtom *atom, const GroupOperands *operand
                    int count) {
   Ptx p = {0};
   add_results(&p, mlirValueGetType(sums[0]), count);
-  int first = add_operands(&p, operands->descriptors, 2);
-  add_initial(&p, sums);
+  bool held = !operands->descriptors[0].ptr;
+  int first = held ? add_operands(&p, operands->words, COUNT_OF(operands->words))
+                   : add_operand(&p, operands->descriptors[0]);
+  int second = add_operand(&p, operands->descriptors[1]);
+  if (operands->adds)
+    add_initial(&p, sums);
   say(&p, "wgmma.mma_async.sync.aligned.m64n%d%s ", 2 * count, atom->instruction);
   say_list(&p, 0, count);
-  say(&p, ", $%d, $%d, 1", first, first + 1);
+  say(&p, ", ");
+  if (held)
+    say_list(&p, first, COUNT_OF(operands->words));
+  else
+    say(&p, "$%d", first);
+  say(&p, ", $%d, %d", second, operands->adds);
   for (const char *letter = atom->operands; *letter; letter++)
-    say(&p, ", %d, %d", *letter == 's' || operands->transposed[0],
-        *letter == 's' || operands->transposed[1]);
+    for (int i = held && *letter == 'T'; i < 2; i++)
+      say(&p, ", %d", *letter == 's' || operands->transposed[i]);
   say(&p, ";");
   finish(b, &p, true, sums);
 }
@@ -198,11 +207,25 @@ static MlirValue permute(Builder *b, MlirValue low, MlirValue high, const int se
                         mlirValueGetType(low));
 }
 
-// ptxas allocates the registers and orders the instructions, so only arithmetic is worth hiding.
+static MlirValue shuffle(Builder *b, const Target *target, MlirValue thread, MlirValue word,
+                         int lane_bit) {
+  (void)target, (void)thread;
+  MlirValue all = ir_i32(b, -1), mask = ir_i32(b, 1 << lane_bit), last = ir_i32(b, 31);
+  return emit_intrinsic(b, "llvm.nvvm.shfl.sync.bfly.i32", VALUES(all, word, mask, last),
+                        mlirValueGetType(word));
+}
+
+static MlirValue any_lane(Builder *b, const Target *target, MlirValue condition) {
+  (void)target;
+  return emit_intrinsic(b, "llvm.nvvm.vote.any.sync", VALUES(ir_i32(b, -1), condition),
+                        mlirValueGetType(condition));
+}
+
+// ptxas allocates the registers and orders the instructions, so only addresses are worth hiding.
 static MlirValue opaque(Builder *b, MlirValue value, bool per_lane) {
   (void)per_lane;
   MlirType type = mlirValueGetType(value);
-  if (!mlirTypeIsAVector(type))
+  if (!mlirTypeIsAVector(type) && !mlirTypeIsAFloat(type))
     emit_assembly(b,
                   &(Assembly){"", *constraint_of(type) == 'l' ? "=l,0" : "=r,0", VALUES(value),
                               type, 1, true},
@@ -311,6 +334,11 @@ const Isa nvptx_isa = {.dynamic_lds = true,
                        .thread = thread,
                        .first_lane = first_lane,
                        .permute = permute,
+                       .shuffle = shuffle,
+                       .any_lane = any_lane,
+                       .exp2 = "llvm.nvvm.ex2.approx.ftz",
+                       .log2 = "llvm.nvvm.lg2.approx.ftz.f",
+                       .reciprocal = "llvm.nvvm.rcp.approx.ftz.f",
                        .opaque = opaque,
                        .pin = pin,
                        .barrier = barrier,

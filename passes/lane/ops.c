@@ -4,6 +4,8 @@
 #include "passes/lane/amdgpu.h"
 #include "passes/lane/lowering.h"
 
+#include <string.h>
+
 MlirOperation mark_memory(Lowering *l, MlirOperation op) {
   if (l->mark_count == l->mark_capacity) {
     MlirOperation *old = l->marks;
@@ -33,18 +35,42 @@ static void lower_splat(Lowering *l, MlirOperation op) {
     fragment->elements[i] = (Element){scalar(l, ir_operand(op, 0)), 0};
 }
 
+static void lower_math(Lowering *l, MlirOperation op) {
+  const char *name = ir_as_string(ir_attr(op, "function"), "");
+  const char *intrinsic = !strcmp(name, "fma")    ? "llvm.fma"
+                          : !strcmp(name, "exp2") ? l->isa->exp2
+                          : !strcmp(name, "log2") ? l->isa->log2
+                                                  : l->isa->reciprocal;
+  MlirValue operands[3], result = ir_result(op, 0);
+  for (int i = 0; i < ir_operand_count(op); i++) {
+    operands[i] = scalar(l, ir_operand(op, i));
+    // Where an FMA cannot hold a constant, LLVM would take the form that overwrites the addend.
+    if (ir_is(ir_definition(operands[i]), "arith.constant"))
+      operands[i] = l->isa->opaque(&l->b, operands[i], false);
+  }
+  value_map_replace(&l->scalars, result,
+                    emit_intrinsic(&l->b, intrinsic, (Values){operands, ir_operand_count(op)},
+                                   mlirValueGetType(result)));
+}
+
 static void lower_map(Lowering *l, MlirOperation op) {
   Fragment *result = fragment_create(l, ir_result(op, 0));
   const Grouping single = {0};
+  Layout layout = layout_of(ir_result(op, 0));
   for (int i = 0; i < result->count; i++) {
     for (int j = 0; j < ir_operand_count(op); j++) {
+      int number = ir_extent(ir_operand(op, j), 1) < ir_extent(ir_result(op, 0), 1)
+                       ? column_register(&layout, i)
+                       : i;
       const Fragment *input = fragment_of(l, ir_operand(op, j));
       value_map_replace(&l->scalars, mlirBlockGetArgument(ir_body(op), j),
-                        fragment_get(l, input, &single, i, input->type));
+                        fragment_get(l, input, &single, number, input->type));
     }
     FOR_EACH_OP(inner, ir_body(op)) {
       if (ir_is(inner, "tile.yield"))
         fragment_set(result, &single, i, scalar(l, ir_operand(inner, 0)));
+      else if (ir_is(inner, "tile.math"))
+        lower_math(l, inner);
       else
         value_map_clone(&l->scalars, &l->b, inner);
     }
@@ -74,7 +100,7 @@ static bool check_result(const Lowering *l, MlirOperation op, MlirValue value) {
         return ir_fail(op, "a tile that stays in LDS can only be multiplied");
     return true;
   }
-  if (!has_layout(value) || (!ir_in_dialect(op, "tile") && !ir_is(op, "scf.for")))
+  if (!has_layout(value) || (!ir_in_dialect(op, "tile") && !ir_in_dialect(op, "scf")))
     return ir_fail(op, "%s gives a tile that has no layout, or is not a tile op", ir_name(op));
   return 1 << layout_of(value).lanes.count == l->target->family->wave_size ||
          ir_fail(op, "the layout is not for waves of %d lanes", l->target->family->wave_size);
@@ -107,7 +133,14 @@ static const struct {
   bool (*try_to_lower)(Lowering *l, MlirOperation op);
 } lowerings[] = {
     {"scf.for", NULL, lower_loop},
+    {"scf.if", NULL, lower_branch},
     {"scf.yield"},
+    {"tile.scalar", lower_scalar},
+    {"tile.reduce", lower_reduce},
+    {"tile.exceeds", lower_exceeds},
+    {"tile.rows", lower_rows},
+    {"tile.band", NULL, lower_band},
+    {"tile.convert", NULL, lower_convert},
     {"tile.alloc"},
     {"tile.wave", lower_wave},
     {"tile.splat", lower_splat},

@@ -16,25 +16,47 @@ static void spread_through_loop(MlirOperation loop, int carried, const Layout *l
   spread_layout(ir_result(loop, carried), layout);
 }
 
-static void spread_through_map(MlirOperation map, const Layout *layout) {
-  for (int i = 0; i < ir_operand_count(map); i++)
-    spread_layout(ir_operand(map, i), layout);
-  spread_layout(ir_result(map, 0), layout);
+static void spread_through_branch(MlirOperation branch, int result, const Layout *layout) {
+  for (int region = 0; region < 2; region++)
+    spread_layout(ir_operand(mlirBlockGetTerminator(ir_region(branch, region)), result), layout);
+  spread_layout(ir_result(branch, result), layout);
+}
+
+// These have tiles that lie alike, and columns of them. A column cannot say how a tile lies.
+static void spread_across(MlirOperation op, MlirValue from, const Layout *layout) {
+  if (!ir_is(op, "tile.map") && !ir_is(op, "tile.band") && !ir_is(op, "tile.reduce") && !ir_is(op, "tile.exceeds"))
+    return;
+  Layout column = layout_column(layout);
+  for (int pass = 0; pass < 2; pass++) {
+    for (int i = 0; i <= ir_operand_count(op); i++) {
+      MlirValue tile = i < ir_operand_count(op) ? ir_operand(op, i) : ir_result(op, 0);
+      int64_t columns = mlirTypeIsARankedTensor(mlirValueGetType(tile)) ? ir_extent(tile, 1) : 0;
+      if (columns > ir_extent(from, 1))
+        return;
+      if (columns > 0 && pass == 1)
+        spread_layout(tile, columns == ir_extent(from, 1) ? layout : &column);
+    }
+  }
 }
 
 void spread_layout(MlirValue tile, const Layout *layout) {
   if (has_layout(tile))
     return;
   set_layout(tile, layout);
-  if (ir_is(ir_definition(tile), "tile.map"))
-    spread_through_map(ir_definition(tile), layout);
+  MlirOperation source = ir_definition(tile);
+  spread_across(source, tile, layout);
+  if (ir_is(source, "scf.if"))
+    spread_through_branch(source, (int)mlirOpResultGetResultNumber(tile), layout);
   for (MlirOpOperand use = mlirValueGetFirstUse(tile); use.ptr;
        use = mlirOpOperandGetNextUse(use)) {
     MlirOperation user = mlirOpOperandGetOwner(use), parent = mlirOperationGetParentOperation(user);
-    if (ir_is(user, "tile.map"))
-      spread_through_map(user, layout);
-    else if (ir_is(user, "scf.yield") && ir_is(parent, "scf.for"))
-      spread_through_loop(parent, (int)mlirOpOperandGetOperandNumber(use), layout);
+    int number = (int)mlirOpOperandGetOperandNumber(use);
+    if (!ir_is(user, "scf.yield"))
+      spread_across(user, tile, layout);
+    else if (ir_is(parent, "scf.for"))
+      spread_through_loop(parent, number, layout);
+    else
+      spread_through_branch(parent, number, layout);
   }
 }
 
@@ -114,7 +136,8 @@ static bool can_store_in_bulk(Arena *arena, MlirOperation store) {
   View view = view_of_op(store, origin);
   ViewSize extents[GABBRO_MAX_RANK], strides[GABBRO_MAX_RANK];
   int along = view_nearest_dimension(&view), bytes = ir_element_bytes(view.buffer);
-  if (ir_has(store, "atomic") || view_distance(&view, along) != 1 ||
+  // A wave's rows go out along the dimension that its product did not share out.
+  if (layout_of(ir_operand(store, 0)).waves.basis[0].at[along] != 0 || ir_has(store, "atomic") || view_distance(&view, along) != 1 ||
       !view_as_array(&view, extents, strides) ||
       ir_extent(ir_operand(store, 0), along) * bytes % (2 * BULK_ALIGNMENT) != 0 ||
       index_multiple(index_of_value(arena, origin[view.rank - 2 + along])) * bytes %
@@ -146,8 +169,7 @@ static void stage_bulk_store(MlirOperation store) {
 
 void stage_epilogue(const Kernel *kernel, MlirBlock block) {
   FOR_EACH_OP(op, block) {
-    if (ir_is(op, "scf.for")) {
-      stage_epilogue(kernel, ir_body(op));
+    if (ir_is(op, "scf.for")) { stage_epilogue(kernel, ir_body(op));
     } else if (ir_is(op, "tile.sum_waves") && has_layout(ir_operand(op, 0))) {
       stage_sum_waves(kernel, op);
     } else if (ir_is(op, "tile.store") && !has_layout(ir_operand(op, 0))) {
@@ -156,7 +178,6 @@ void stage_epilogue(const Kernel *kernel, MlirBlock block) {
     }
   }
   MlirOperation store = ir_first(block, "tile.store");
-  if (store.ptr && kernel->config.copy == COPY_BULK && ir_first(block, "scf.for").ptr &&
-      can_store_in_bulk(kernel->arena, store))
+  if (store.ptr && kernel->config.copy == COPY_BULK && ir_first(block, "scf.for").ptr && can_store_in_bulk(kernel->arena, store))
     stage_bulk_store(store);
 }

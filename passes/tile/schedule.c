@@ -57,8 +57,7 @@ static bool schedule_fill(const Schedule *schedule, MlirOperation fill, int prod
 // Operands that do not pass through LDS are loaded again as soon as their product has been issued.
 static void schedule_unstaged(MlirOperation mma, int products) {
   int time = (int)ir_as_int(ir_attr(mma, "time"), 0);
-  for (int i = 0; i < 2; i++) {
-    MlirOperation source = ir_definition(ir_operand(mma, i));
+  for (int i = 0; i < 2; i++) { MlirOperation source = ir_definition(ir_operand(mma, i));
     for (; ir_is(source, "tile.map"); source = ir_definition(ir_operand(source, 0)))
       set_time(source, time);
     if (ir_is(source, "tile.load"))
@@ -85,6 +84,15 @@ static bool schedule_loop(Kernel *kernel, MlirOperation loop) {
     if ((ir_is(op, "tile.write") || ir_is(op, "tile.copy")) &&
         !schedule_fill(schedule, op, products, fills++))
       return false;
+  }
+  // Whatever is left lies between two products, and runs just before the next.
+  int time = 0;
+  FOR_EACH_OP(op, ir_body(loop)) {
+    time += ir_is(op, "tile.mma");
+    if (ir_has(op, "time") || ir_in_dialect(op, "arith") || ir_is(op, "scf.yield"))
+      continue;
+    set_time(op, min_int(time, products - 1));
+    ir_set_attr(op, "between", mlirUnitAttrGet(mlirOperationGetContext(op)));
   }
   ir_set_attr(loop, "tile.clusters", ir_i64_attr(mlirOperationGetContext(loop), products));
   return true;

@@ -15,10 +15,12 @@
 typedef struct {
   Kernel *kernel;
   MlirOperation loop;
-
+  Config config;
   MlirValue slot;
   int waves;
-  ValueMap buffers; // By operand: a Staged.
+  ValueMap buffers;       // By operand: a Staged.
+  int ring;               // That a producer's next copies go to.
+  OperandPath first_path; // Of the last product's A, whose rows the next one must have too.
 } Stager;
 
 typedef struct {
@@ -41,10 +43,16 @@ static OperandPath path_of(const Stager *s, const MmaAtom *atom, MlirValue opera
                       along.ptr ? ir_as_int(along, DIM_K) != 0 : view_nearest_dimension(&view));
 }
 
+// Whether a product loads this operand for itself. Otherwise it is in registers already.
+static bool is_fetched(MlirOperation mma, MlirValue operand) {
+  MlirOperation load = load_of(operand);
+  return load.ptr && mlirBlockEqual(mlirOperationGetBlock(load), mlirOperationGetBlock(mma));
+}
+
 static MlirValue allocate(const Stager *s, GabbroType type, const Swizzle *swizzle) {
-  bool bulk = s->kernel->config.copy == COPY_BULK;
-  return allocate_lds(s->loop, type, s->kernel->config.buffers, swizzle,
-                      bulk ? BULK_LDS_ALIGNMENT : VECTOR_BYTES);
+  bool bulk = s->config.copy == COPY_BULK;
+  return allocate_lds(s->loop, type, s->ring == RING_QUERIES ? BULK_QUERY_SLOTS : s->config.buffers,
+                      swizzle, bulk ? BULK_LDS_ALIGNMENT : VECTOR_BYTES);
 }
 
 // Emits a copy in place of the operand's load, into a new buffer.
@@ -58,12 +66,14 @@ static MlirOperation copy_to_buffer(const Stager *s, MlirValue operand, const Sw
   return copy;
 }
 
-// Filling rows that lie past the end with zeros is slow, and only unwanted sums depend on them.
-static int64_t lines_to_copy(MlirOperation copy, const Swizzle *swizzle, int sharers) {
+// Filling rows that lie past the end with zeros is slow, and only unwanted sums depend on them. But
+// any row of a softmax can decide when the others are rescaled.
+static int64_t lines_to_copy(const Stager *s, MlirOperation copy, const Swizzle *swizzle,
+                             int sharers) {
   View view = view_of_op(copy, NULL);
   ViewSize extents[GABBRO_MAX_RANK], strides[GABBRO_MAX_RANK];
   int across = 1 - swizzle_contiguous_dimension(swizzle);
-  if (across == DIM_K || !view_as_array(&view, extents, strides) ||
+  if (across == DIM_K || s->ring == RING_QUERIES || !view_as_array(&view, extents, strides) ||
       extents[view.rank - 2].symbol.ptr)
     return swizzle->shape[across];
   int unit = sharers > 1 ? sharers * BULK_LDS_ALIGNMENT / BULK_LINE_BYTES : 1;
@@ -83,8 +93,10 @@ static MlirValue fill_by_producer(const Stager *s, MlirValue operand, const Swiz
     ir_set_attr(copy, "by_producer", mlirUnitAttrGet(context));
   } else {
     ir_set_attr(copy, "bulk", ir_i64_attr(context, sharers));
-    ir_set_attr(copy, "lines", ir_i64_attr(context, lines_to_copy(copy, &swizzle, sharers)));
+    ir_set_attr(copy, "lines", ir_i64_attr(context, lines_to_copy(s, copy, &swizzle, sharers)));
   }
+  if (s->ring > 0)
+    ir_set_attr(copy, "ring", ir_i64_attr(context, s->ring));
   return ir_operand(copy, 0);
 }
 
@@ -92,9 +104,9 @@ static MlirValue fill_by_producer(const Stager *s, MlirValue operand, const Swiz
 static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand, int axis,
                              const Layout *read_layout) {
   const Target *target = &s->kernel->target;
-  const Config *config = &s->kernel->config;
+  const Config *config = &s->config;
   MlirContext context = mlirValueGetContext(operand);
-  OperandPath path = path_of(s, atom, operand);
+  OperandPath path = has_layout(operand) ? PATH_STRAIGHT : path_of(s, atom, operand);
   int bytes = gabbro_type_bits(atom->input) / 8, vector = VECTOR_BYTES / bytes;
   LdsAccess accesses[2];
   SwizzleRequest request = {{(int)ir_extent(operand, 0), (int)ir_extent(operand, 1)},
@@ -116,20 +128,24 @@ static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand, 
   }
 
   MlirOperation load = load_of(operand);
-  int loaded_bytes = ir_element_bytes(ir_result(load, 0));
-  int run = (int)ir_as_int(ir_attr(load, "run"), VECTOR_BYTES / loaded_bytes);
-  int64_t taps[2] = {1, 1};
-  ir_as_array(ir_attr(load, "windows"), taps, 2);
-  Layout layout = copy_layout(&(CopyShape){{request.shape[0], request.shape[1]},
-                                           target->family->wave_size,
-                                           s->waves,
-                                           loaded_bytes,
-                                           path,
-                                           run,
-                                           {(int)taps[0], (int)taps[1]}});
+  if (!has_layout(operand)) {
+    int loaded_bytes = ir_element_bytes(ir_result(load, 0));
+    int run = (int)ir_as_int(ir_attr(load, "run"), VECTOR_BYTES / loaded_bytes);
+    int64_t taps[2] = {1, 1};
+    ir_as_array(ir_attr(load, "windows"), taps, 2);
+    Layout layout = copy_layout(&(CopyShape){{request.shape[0], request.shape[1]},
+                                             target->family->wave_size,
+                                             s->waves,
+                                             loaded_bytes,
+                                             path,
+                                             run,
+                                             {(int)taps[0], (int)taps[1]}});
+    spread_layout(operand, &layout);
+  }
+  Layout layout = layout_of(operand);
   Builder b = builder_after(ir_definition(operand));
   MlirValue value = map_convert(&b, "tile", operand, atom->input);
-  spread_layout(value, &layout);
+  set_layout(value, &layout);
   accesses[request.access_count++] =
       lds_access(target, &layout, request.contiguous, vector, bytes, true);
   request.vector_length =
@@ -140,9 +156,23 @@ static MlirValue fill_buffer(Stager *s, const MmaAtom *atom, MlirValue operand, 
   return buffer;
 }
 
+// A slice of a tile that the waves hold themselves. One that has no layout yet gets the slices'.
+static MlirValue take_slice(Builder *b, MlirValue operand, const Layout *layout, int slice) {
+  int64_t depth = layout_extent(layout, DIM_K);
+  Layout whole = *layout;
+  whole.repeats[DIM_K] *= (int)(ir_extent(operand, DIM_K) / depth);
+  spread_layout(operand, &whole);
+  MlirType type =
+      ir_tile_type(b->context, ir_extent(operand, DIM_ROWS), depth, ir_element(operand));
+  MlirValue part = ir_value(b, "tile.convert", VALUES(operand), type,
+                            ATTRS({"column", ir_i64_attr(b->context, slice * depth)}));
+  set_layout(part, layout);
+  return part;
+}
+
 static MlirValue read_slice(Stager *s, Builder *b, const MmaAtom *atom, MlirValue operand, int axis,
                             const Layout *layout, int slice) {
-  if (s->kernel->config.copy == COPY_NONE) {
+  if (s->config.copy == COPY_NONE) {
     spread_layout(operand, layout);
     return operand;
   }
@@ -150,7 +180,8 @@ static MlirValue read_slice(Stager *s, Builder *b, const MmaAtom *atom, MlirValu
   if (!staged) {
     Staged *fresh = ARENA_NEW(s->kernel->arena, Staged, 1);
     *fresh = (Staged){fill_buffer(s, atom, operand, axis, layout),
-                      ARENA_NEW(s->kernel->arena, MlirValue, s->kernel->config.slices)};
+                      ARENA_NEW(s->kernel->arena, MlirValue,
+                                ir_extent(operand, DIM_K) / layout_extent(layout, DIM_K))};
     value_map_put(&s->buffers, operand, staged = fresh);
   }
   if (!staged->slices[slice].ptr) {
@@ -165,14 +196,35 @@ static MlirValue read_slice(Stager *s, Builder *b, const MmaAtom *atom, MlirValu
   return staged->slices[slice];
 }
 
-// Lays the sums out for the launch's first store.
-static void aim_at_store(const Stager *s, ProductShape *product) {
-  MlirOperation store = ir_first(mlirOperationGetBlock(s->loop), "tile.store");
-  product->store_dimension = product->store_length = 1;
-  if (mlirOperationIsNull(store))
+// ptxas can give the registers of a group's A to other values if they are loaded before the loop,
+// so there it comes through LDS, once for each tile.
+static MlirValue read_queries(const Stager *s, Builder *b, const MmaAtom *atom, MlirValue operand,
+                              const Layout *layout) {
+  Stager own = *s;
+  Builder before = builder_before(load_of(operand));
+  own.ring = RING_QUERIES;
+  own.slot = ir_mod(&before, mlirBlockGetArgument(before.block, 0), BULK_QUERY_SLOTS);
+  return read_slice(&own, b, atom, operand, AXIS_M, layout, 0);
+}
+
+static MlirOperation first_store(MlirOperation op) {
+  MlirOperation store = {NULL};
+  for (; !store.ptr && !ir_is(op, "tile.launch"); op = mlirOperationGetParentOperation(op))
+    store = ir_first(mlirOperationGetBlock(op), "tile.store");
+  return store;
+}
+
+// Lays the sums out for the product that they feed, or else for the launch's first store. In a
+// chain a row stays within a wave, whichever way round it is stored.
+static void aim_sums(const Stager *s, MlirOperation mma, ProductShape *product) {
+  MlirOperation store = first_store(mma);
+  product->store_dimension = 1;
+  product->store_length = (int)ir_as_int(ir_attr(mma, "feeds"), 1);
+  if (mlirOperationIsNull(store) || ir_has(mma, "feeds"))
     return;
   View view = view_of_op(store, NULL);
-  product->store_dimension = view_nearest_dimension(&view);
+  if (!ir_has(mma, "slices"))
+    product->store_dimension = view_nearest_dimension(&view);
   if (!ir_has(store, "atomic"))
     product->store_length = VECTOR_BYTES / ir_element_bytes(view.buffer);
   // Where stores must be narrow, neighbouring lanes should have neighbouring elements.
@@ -181,29 +233,51 @@ static void aim_at_store(const Stager *s, ProductShape *product) {
                                        max64(ir_extent(view.buffer, ir_rank(view.buffer) - 1), 1));
 }
 
+static bool shape_product(Stager *s, MlirOperation mma, int slices, ProductShape *product) {
+  const Config *config = &s->config;
+  const MmaAtom *atom = product->atom;
+  MlirValue a = ir_operand(mma, 0);
+  bool staged = config->copy != COPY_NONE;
+  product->k_bytes = staged ? staged_k_bytes(&s->kernel->target, atom) : VECTOR_BYTES;
+  product->shape[AXIS_K] = (int)ir_extent(a, DIM_K) / slices;
+  bool fits = ir_extent(a, DIM_K) % ((int64_t)slices * atom_extent(atom, AXIS_K)) == 0;
+  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
+    MlirValue operand = ir_operand(mma, axis);
+    product->shape[axis] = (int)ir_extent(operand, DIM_ROWS);
+    product->waves[axis] = config->waves[axis];
+    product->paths[axis] = is_fetched(mma, operand) ? path_of(s, atom, operand) : s->first_path;
+    fits &= product->shape[axis] % (config->waves[axis] * max_int(atom_extent(atom, AXIS_M),
+                                                                  atom_extent(atom, AXIS_N))) ==
+            0;
+    if (!staged && product->paths[axis] == PATH_TRANSPOSING_READ)
+      product->paths[axis] = PATH_IN_REGISTERS;
+  }
+  s->first_path = product->paths[AXIS_M];
+  // An instruction does not care which k each of its k is, so the sums of another can stay put.
+  if (has_layout(a) && !is_fetched(mma, a) && atom_is_matrix(atom)) {
+    Layout sums = layout_of(a);
+    Grouping run = layout_vectors(&sums, DIM_K, TILE_MAX_EXTENT);
+    product->k_bytes = grouping_length(&run) * ir_element_bytes(a);
+  }
+  aim_sums(s, mma, product);
+  return fits || ir_fail(mma, "tile.mma does not have the configuration's shape");
+}
+
 static bool stage_product(Stager *s, MlirOperation mma) {
-  const Config *config = &s->kernel->config;
+  const Config *config = &s->config;
   MlirValue operands[] = {ir_operand(mma, 0), ir_operand(mma, 1)};
   const MmaAtom *atom = mma_atom_named(&s->kernel->target, ir_element(operands[0]), config->atom);
-  if (!atom || !load_of(operands[0]).ptr || !load_of(operands[1]).ptr)
+  bool held = !is_fetched(mma, operands[0]);
+  if (!atom || !is_fetched(mma, operands[1]) ||
+      (held && !has_layout(operands[0]) && !load_of(operands[0]).ptr))
     return ir_fail(mma, "tile.mma needs operands that are loaded, and that %s can multiply",
                    config->atom);
-  bool staged = config->copy != COPY_NONE;
-  int slices = staged ? config->slices : 1; // Otherwise each has its own product already.
-  ProductShape product = {
-      atom, .shape[AXIS_K] = config->tile[AXIS_K] / config->slices / config->kwaves,
-      .k_bytes = staged ? staged_k_bytes(&s->kernel->target, atom) : VECTOR_BYTES};
-  for (int axis = AXIS_M; axis <= AXIS_N; axis++) {
-    product.shape[axis] = config->tile[axis] / config->parts[axis];
-    product.waves[axis] = config->waves[axis];
-    product.paths[axis] = path_of(s, atom, operands[axis]);
-    if (ir_extent(operands[axis], DIM_ROWS) != product.shape[axis] ||
-        ir_extent(operands[axis], DIM_K) != (int64_t)slices * product.shape[AXIS_K])
-      return ir_fail(mma, "tile.mma does not have the configuration's shape");
-    if (!staged && product.paths[axis] == PATH_TRANSPOSING_READ)
-      product.paths[axis] = PATH_IN_REGISTERS;
-  }
-  aim_at_store(s, &product);
+  // Without LDS, each slice has its own product already.
+  int slices = (int)max64(
+      1, ir_as_int(ir_attr(mma, "slices"), config->copy != COPY_NONE ? config->slices : 1));
+  ProductShape product = {atom};
+  if (!shape_product(s, mma, slices, &product))
+    return false;
   ProductLayouts layouts = product_layouts(&product);
   // Waves that share K have the same layouts, each for tiles of its own.
   layouts.accumulator.waves.count = layouts.operands[0].waves.count =
@@ -212,10 +286,17 @@ static bool stage_product(Stager *s, MlirOperation mma) {
   spread_layout(ir_result(mma, 0), &layouts.accumulator);
 
   Builder b = builder_before(mma);
-  MlirValue sums = ir_operand(mma, 2);
+  MlirValue sums = ir_operand(mma, 2), *firsts = ARENA_NEW(s->kernel->arena, MlirValue, slices);
+  // The lanes of a vector instruction share no k, so their sums must pass through LDS.
+  for (int slice = 0; held && atom_is_matrix(atom) && slice < slices; slice++)
+    firsts[slice] = atom->form == FORM_GROUP && !has_layout(operands[0])
+                        ? read_queries(s, &b, atom, operands[0], &layouts.operands[0])
+                        : take_slice(&b, operands[0], &layouts.operands[0], slice);
   bool swapped = product_is_swapped(atom, product.store_dimension);
   for (int slice = 0; slice < slices; slice++) {
-    MlirValue x = read_slice(s, &b, atom, operands[0], AXIS_M, &layouts.operands[0], slice);
+    MlirValue x = firsts[slice].ptr
+                      ? firsts[slice]
+                      : read_slice(s, &b, atom, operands[0], AXIS_M, &layouts.operands[0], slice);
     MlirValue y = read_slice(s, &b, atom, operands[1], AXIS_N, &layouts.operands[1], slice);
     sums =
         ir_value(&b, "tile.mma", VALUES(x, y, sums), mlirValueGetType(sums),
@@ -224,6 +305,32 @@ static bool stage_product(Stager *s, MlirOperation mma) {
   }
   mlirValueReplaceAllUsesOfWith(ir_result(mma, 0), sums);
   mlirOperationDestroy(mma);
+  s->ring += held && config->copy == COPY_BULK;
+  return true;
+}
+
+// A product after a main loop, in the loop around that, has no schedule. Its operands are written
+// to LDS just before it; the main loop's barriers keep those writes from the last trip's reads.
+static bool stage_after_loop(Stager *s, MlirOperation mma) {
+  Builder b = builder_before(mma);
+  MlirBlock block = b.block;
+  s->config.copy = COPY_REGISTERS;
+  s->config.buffers = 1;
+  Builder top = builder_before(mlirBlockGetFirstOperation(block));
+  s->slot = ir_i32(&top, 0);
+  MlirOperation wait =
+      ir_op(&b, "tile.wait", NO_VALUES, NO_TYPES, ATTRS({"lds", mlirUnitAttrGet(b.context)}));
+  ir_op(&b, "tile.barrier", NO_VALUES, NO_TYPES, NO_ATTRS);
+  if (!stage_product(s, mma))
+    return false;
+  FOR_EACH_OP(op, block) {
+    if (ir_is(op, "tile.mma")) { // Keeps LLVM from reading every slice first.
+      b = builder_after(op);
+      ir_op(&b, "tile.pin", NO_VALUES, NO_TYPES, NO_ATTRS);
+    }
+  }
+  MlirOperation write = ir_first(block, "tile.write");
+  mlirOperationMoveBefore(write, wait); // Its load then has the time of what is between.
   return true;
 }
 
@@ -243,14 +350,19 @@ static bool stage_dot(const Stager *s, MlirOperation dot) {
 static bool stage_loop(Kernel *kernel, MlirOperation loop) {
   Builder top = builder_before(mlirBlockGetFirstOperation(ir_body(loop)));
   MlirValue position = ring_position(&top, loop, mlirBlockGetArgument(top.block, 0));
-  Stager s = {kernel, loop, ir_mod(&top, position, kernel->config.buffers),
-              config_wave_count(&kernel->config), .buffers = {kernel->arena}};
+  Stager s = {kernel,
+              loop,
+              kernel->config,
+              ir_mod(&top, position, kernel->config.buffers),
+              config_wave_count(&kernel->config),
+              .buffers = {kernel->arena}};
   FOR_EACH_OP(op, ir_body(loop)) {
     if ((ir_is(op, "tile.mma") && !stage_product(&s, op)) ||
         (ir_is(op, "tile.dot") && !stage_dot(&s, op)))
       return false;
   }
-  return true;
+  MlirOperation after = ir_first(mlirOperationGetBlock(loop), "tile.mma");
+  return !after.ptr || outermost_loop(loop).ptr == loop.ptr || stage_after_loop(&s, after);
 }
 
 bool stage_pass(Kernel *kernel) {
@@ -261,7 +373,8 @@ bool stage_pass(Kernel *kernel) {
       continue;
     if (ir_first(ir_body(op), "tile.mma").ptr)
       return ir_fail(op, "tile.mma must be in a loop, even one of a single step");
-    stage_epilogue(kernel, ir_body(op));
+    Kernel own = kernel_for_launch(kernel, op);
+    stage_epilogue(&own, ir_body(op));
   }
   return true;
 }

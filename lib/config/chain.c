@@ -1,0 +1,245 @@
+#include "lib/config/chain.h"
+
+#include "lib/config/bulk.h"
+#include "lib/config/trial.h"
+
+enum { SOFTMAX_INSTRUCTIONS = 4, MAX_OUTPUTS = 512, MAX_CHAIN_INSTRUCTIONS = 2048 };
+
+static const MmaAtom *atom_of(const ChainShape *shape, const Target *target, const Config *config,
+                              int which) {
+  return mma_atom_named(target, shape->products[which].type, config->atom);
+}
+
+// The consecutive keys that a lane's sums must have, to be the second product's operand as they
+// are.
+static int key_run(const ChainShape *shape, const Target *target, const MmaAtom *const atoms[2]) {
+  int run = staged_k_bytes(target, atoms[1]) * 8 / gabbro_type_bits(atoms[1]->input);
+  OperandPath path = operand_path(target, atoms[0], shape->products[0].operands[AXIS_N].contiguous);
+  return path == PATH_BY_ROWS || path == PATH_IN_REGISTERS
+             ? max_int(run, VECTOR_BYTES * 8 / gabbro_type_bits(atoms[0]->input))
+             : run;
+}
+
+// The second product has as many slices as the first, if each then has a lane's whole runs of keys.
+static int second_slices(const ChainShape *shape, const Target *target, const Config *config) {
+  const MmaAtom *atoms[] = {atom_of(shape, target, config, 0), atom_of(shape, target, config, 1)};
+  int extent = atom_extent(atoms[1], AXIS_K), keys = config->tile[AXIS_N];
+  int lanes = 1, axis = product_is_swapped(atoms[0], AXIS_N) ? AXIS_M : AXIS_N; // Along the keys.
+  for (int i = 0; i < ATOM_MAX_BITS; i++)
+    lanes <<= atom_bit_axis(atoms[0]->layout->c.lanes[i]) == axis;
+  int unit = atom_is_matrix(atoms[1])
+                 ? max_int(extent, min_int(keys & -keys, key_run(shape, target, atoms) * lanes))
+                 : max_int(extent, 4);
+  int slices =
+      min_int(atom_is_matrix(atoms[1]) && !chain_streams(shape, config) ? config->slices : keys,
+              max_int(1, keys / unit));
+  while (keys % (slices * unit) != 0 && slices > 1)
+    slices--;
+  return slices;
+}
+
+Config chain_product(const ChainShape *shape, const Target *target, const Config *config,
+                     int which) {
+  Config product = *config;
+  if (which == 0)
+    return product;
+  product.tile[AXIS_N] = config->outputs;
+  product.tile[AXIS_K] = config->tile[AXIS_N];
+  product.slices = second_slices(shape, target, config);
+  if (chain_streams(shape, config)) {
+    product.copy = COPY_REGISTERS;
+    product.buffers = 1;
+    product.schedule = &schedules[0];
+  }
+  return product;
+}
+
+static bool check_fields(const ChainShape *shape, const Config *config, const ChainResources *r,
+                         GabbroError *error) {
+  bool bulk = config->copy == COPY_BULK, streams = chain_streams(shape, config);
+  if (!r->atoms[0] || !r->atoms[1] || r->atoms[0]->tf32)
+    return fail(error, "%s cannot multiply the types of both products", config->atom);
+  if (config->waves[AXIS_N] != 1 || config->parts[0] * config->parts[1] != 1 ||
+      config->kwaves != 1 || config_cluster_size(config) != 1 || config->group != 1 ||
+      config->merge != MERGE_WORKSPACE || config_has_frame(config) || config->copy == COPY_NONE)
+    return fail(error, "two products in one kernel have all their waves along M, go through LDS, "
+                       "and have no parts, kwaves, cluster, group, atomics, window or block");
+  if (bulk != (r->atoms[0]->form == FORM_GROUP) || bulk != config->schedule->has_roles)
+    return fail(error, "atom=wgmma, copy=bulk and schedule=producer go together");
+  if (streams && (bulk || config->schedule->skewed || !is_power_of_two(config->tile[AXIS_K])))
+    return fail(error, "a tile that streams the first product has a K that is a power of two, and "
+                       "neither a producer nor late waves");
+  return true;
+}
+
+static bool check_sides(const Trial *t, GabbroError *error) {
+  const Config *config = t->config;
+  int side = max_int(t->atom_extents[AXIS_M], t->atom_extents[AXIS_N]);
+  int units[] = {side * t->waves, side, t->atom_extents[AXIS_K] * config->slices};
+  if (!is_power_of_two(t->waves) || t->waves * t->family->wave_size > MAX_THREADS)
+    return fail(error, "the waves must be a power of two, and at most %d",
+                MAX_THREADS / t->family->wave_size);
+  for (int axis = AXIS_M; axis <= AXIS_K; axis++)
+    if (config->tile[axis] % units[axis] != 0 || config->tile[axis] > MAX_OUTPUTS)
+      return fail(error, "a product's %c is %d, which is not a multiple of %d up to %d",
+                  "MNK"[axis], config->tile[axis], units[axis], MAX_OUTPUTS);
+  return true;
+}
+
+// A lane's registers for an operand that is in no other wave's hands.
+static int held_words(const Trial *t) {
+  const Config *config = t->config;
+  int side = atom_is_matrix(t->atom) ? t->atom_extents[AXIS_M] : t->atom_extents[AXIS_N];
+  int tiles = config->tile[AXIS_M] / t->waves / side;
+  return words(tiles * config->tile[AXIS_K] / t->atom_extents[AXIS_K] *
+                   atom_registers(&t->atom->layout->a),
+               t->lds_element_bytes);
+}
+
+static bool check_lines(const Trial *t, int axis, GabbroError *error) {
+  const Config *config = t->config;
+  const OperandShape *operand = &t->shape->operands[axis];
+  int line = BULK_LINE_BYTES / operand->bytes, rows = config->tile[axis],
+      depth = config->tile[AXIS_K];
+  bool whole = operand->contiguous != DIM_K ||
+               (depth % line == 0 && (depth == line || is_power_of_two(rows)));
+  return (whole && max_int(rows, depth) <= BULK_MAX_BOX &&
+          (!operand->run ||
+           (rows & -rows) * (depth & -depth) >=
+               GROUP_WAVES * t->family->wave_size * VECTOR_BYTES / operand->bytes)) ||
+         fail(error, "copy=bulk needs sides of at most %d, in whole lines of %d bytes",
+              BULK_MAX_BOX, BULK_LINE_BYTES);
+}
+
+static Fit judge_with_producer(const Trial t[2], Resources *r, GabbroError *error) {
+  enum { FIXED_REGISTERS = 30 };
+  const Config *config = t[0].config;
+  if ((t->waves != GROUP_WAVES && t->waves != 2 * GROUP_WAVES) || config->slices != 1 ||
+      config->buffers < 2 || config->buffers > BULK_MAX_BUFFERS) {
+    error_set(error, "copy=bulk needs %d or %d waves, one slice and 2 to %d buffers", GROUP_WAVES,
+              2 * GROUP_WAVES, BULK_MAX_BUFFERS);
+    return FIT_NOTHING;
+  }
+  int slot = 0, stored_bytes = config->split > 1 ? 4 : t[1].shape->store_element_bytes;
+  bool gathers = false;
+  for (int i = 0; i < 3; i++) {
+    int axis = i < 2 ? AXIS_N : AXIS_M;
+    if (!check_lines(&t[i % 2], axis, error) || !check_bulk_operand(&t[i % 2], axis, error))
+      return FIT_SHAPE;
+    gathers |= t[i % 2].shape->operands[axis].run > 0;
+    slot +=
+        i < 2 ? t[i].config->tile[AXIS_N] * t[i].config->tile[AXIS_K] * t[i].lds_element_bytes : 0;
+  }
+  int queries = config->tile[AXIS_M] * config->tile[AXIS_K] * t->lds_element_bytes;
+  int staging = t->waves * BULK_STORE_SLOTS * BULK_STORE_ROWS *
+                bulk_store_line(config->outputs * stored_bytes);
+  if (!fit_lds(t,
+               slot * config->buffers + queries * BULK_QUERY_SLOTS + staging + BULK_BARRIER_BYTES,
+               r, error))
+    return FIT_LDS;
+  r->registers = FIXED_REGISTERS + t[0].sums + t[1].sums + held_words(&t[1]) +
+                 t->shape->extra_operands * t[0].sums / 2;
+  int limit = t->waves == GROUP_WAVES ? t->family->wave_registers : consumer_registers(gathers);
+  if (r->registers > limit) {
+    error_set(error, "a lane would need about %d registers, but has %d", r->registers, limit);
+    return FIT_SCHEDULE;
+  }
+  r->work.lds_read_cycles =
+      (config->tile[AXIS_M] / (GROUP_WAVES * t->atom_extents[AXIS_M]) * slot + queries) /
+      BULK_LINE_BYTES / t->waves;
+  r->work.lds_write_cycles = slot / BULK_LINE_BYTES / t->waves;
+  r->work.load_cycles = slot / t->family->load_bytes_per_cycle / t->waves;
+  r->resident = 1;
+  r->load_steps = config->buffers - 1;
+  return FIT_ALL;
+}
+
+static void add_work(StepWork *sum, const StepWork *work, int times) {
+  sum->vector_instructions += times * work->vector_instructions;
+  sum->loads += times * work->loads;
+  sum->lds_reads += times * work->lds_reads;
+  sum->lds_writes += times * work->lds_writes;
+  sum->load_cycles += times * work->load_cycles;
+  sum->lds_read_cycles += times * work->lds_read_cycles;
+  sum->lds_write_cycles += times * work->lds_write_cycles;
+}
+
+static int64_t operand_bytes(const Trial *t, int axis) {
+  return (int64_t)t->config->tile[axis] * t->config->tile[AXIS_K] * t->lds_element_bytes *
+         t->config->buffers;
+}
+
+static Fit judge_by_every_wave(const ChainShape *shape, const Trial t[2], int depth_steps,
+                               ChainResources *resources, GabbroError *error) {
+  enum { FIXED_REGISTERS = 28 };
+  Resources *r = &resources->all;
+  const Config *config = t[0].config;
+  bool streams = chain_streams(shape, config), passes = !atom_is_matrix(t->atom);
+  int64_t bytes = operand_bytes(&t[0], AXIS_N) + operand_bytes(&t[1], AXIS_N) +
+                  streams * operand_bytes(&t[0], AXIS_M) + passes * operand_bytes(&t[1], AXIS_M);
+  if (!fit_lds(t, bytes, r, error))
+    return FIT_SHAPE;
+  StagedOperand operands[3] = {0}; // The first product's B, the second's, and the first's A.
+  for (int i = 0; i < 2 + streams; i++) {
+    StepWork work = {0};
+    if (!stage_operand(&t[i % 2], i < 2 ? AXIS_N : AXIS_M, r->lds_bytes, &work, &operands[i],
+                       error))
+      return FIT_LDS;
+    add_work(&r->work, &work, i == 1 ? 1 : depth_steps);
+  }
+  if (!check_schedule(t, streams ? 0 : t[1].config->slices, r, error))
+    return FIT_COPIES;
+  r->barriers = streams ? depth_steps * r->barriers + 1 : r->barriers;
+  r->runs[AXIS_N] = operands[0].run;
+  r->runs[AXIS_M] = operands[2].run;
+  resources->value_run = operands[1].run;
+
+  int lead = 1 + config->schedule->read_lead,
+      weights = passes ? held_words(&t[1]) / t[1].config->slices : held_words(&t[1]);
+  int first = t[0].sums + lead * (operands[0].slice + operands[2].slice);
+  int between = t[0].sums + weights / 2 + (1 + shape->products[0].extra_operands) * t[0].sums / 2 +
+                !streams * operands[1].slice;
+  int second = weights + lead * operands[1].slice;
+  int others = streams ? max_int(first + operands[0].registers + operands[2].registers,
+                                 max_int(between, second) + operands[1].registers)
+                       : held_words(&t[0]) + operands[0].registers + operands[1].registers +
+                             max_int(first, max_int(between, second));
+  Trial all = t[1];
+  all.sums = 0; // None may go to accumulator registers, since vector instructions work on them all.
+  return fit_registers(&all, FIXED_REGISTERS + t[1].sums + others, r, error) ? FIT_ALL
+                                                                             : FIT_SCHEDULE;
+}
+
+Fit chain_resources(const ChainShape *shape, const Target *target, const Config *config,
+                    ChainResources *out_resources, GabbroError *error) {
+  ChainResources *r = out_resources;
+  *r = (ChainResources){
+      .atoms = {atom_of(shape, target, config, 0), atom_of(shape, target, config, 1)}};
+  if (!check_fields(shape, config, r, error))
+    return FIT_NOTHING;
+  Config configs[2];
+  Trial t[2];
+  int depth_steps =
+          (int)min64(ceil_div(shape->products[0].extents[AXIS_K], config->tile[AXIS_K]), INT16_MAX),
+      instructions = 0;
+  for (int i = 0; i < 2; i++) {
+    configs[i] = chain_product(shape, target, config, i);
+    t[i] = trial_of(&shape->products[i], target, r->atoms[i], &configs[i]);
+    if (!check_sides(&t[i], error))
+      return FIT_NOTHING;
+    int count = t[i].sums / atom_registers(&r->atoms[i]->layout->c) *
+                (configs[i].tile[AXIS_K] / t[i].atom_extents[AXIS_K]);
+    instructions += count;
+    r->matrix_cycles += (i == 0 ? depth_steps : 1) * count * atom_cycles(r->atoms[i], target);
+  }
+  if (instructions > MAX_CHAIN_INSTRUCTIONS) {
+    error_set(error, "a step would take %d multiplying instructions, over the limit of %d",
+              instructions, MAX_CHAIN_INSTRUCTIONS);
+    return FIT_SHAPE;
+  }
+  r->all.atom = r->atoms[1];
+  r->all.work.vector_instructions =
+      t[0].sums * (1 + shape->between_instructions + shape->softmax * SOFTMAX_INSTRUCTIONS);
+  return config->copy == COPY_BULK ? judge_with_producer(t, &r->all, error)
+                                   : judge_by_every_wave(shape, t, depth_steps, r, error);
+}

@@ -1,0 +1,106 @@
+// The operations on a tile's rows, and between a tile and a column.
+#include "base/util.h"
+#include "lib/ir/query.h"
+#include "passes/lane/lowering.h"
+
+#include <string.h>
+
+static const Grouping single = {0};
+
+static MlirValue element_at(Lowering *l, MlirValue tile, int number) {
+  const Fragment *fragment = fragment_of(l, tile);
+  return fragment_get(l, fragment, &single, number, fragment->type);
+}
+
+int column_register(const Layout *layout, int number) {
+  Layout column = layout_column(layout);
+  return layout_find_register(&column, coord_along(0, layout_register(layout, number).at[0]));
+}
+
+// The thread's own part of its elements' coordinates.
+static MlirValue thread_coordinate(Lowering *l, const Layout *layout, int dimension) {
+  Coord bases[2 * LAYOUT_MAX_BITS];
+  uint32_t images[2 * LAYOUT_MAX_BITS];
+  int count = thread_bases(layout, bases);
+  for (int i = 0; i < count; i++)
+    images[i] = (uint32_t)bases[i].at[dimension];
+  return emit_thread_xor(l, images, count);
+}
+
+static MlirValue reduce_pair(Builder *b, bool adds, MlirValue x, MlirValue y) {
+  if (!x.ptr || !y.ptr)
+    return x.ptr ? x : y;
+  return ir_value(b, adds ? "arith.addf" : "arith.maxnumf", VALUES(x, y), mlirValueGetType(x), NO_ATTRS);
+}
+
+// A row's elements go to a few chains in turn, so that an instruction need not wait for the last.
+void lower_reduce(Lowering *l, MlirOperation op) {
+  enum { CHAINS = 2 };
+  MlirValue tile = ir_operand(op, 0);
+  bool adds = strcmp(ir_as_string(ir_attr(op, "kind"), ""), "add") == 0;
+  Layout layout = layout_of(tile);
+  Fragment *result = fragment_create(l, ir_result(op, 0));
+  MlirValue *chains = ARENA_NEW(l->arena, MlirValue, CHAINS * result->count);
+  int *taken = ARENA_NEW(l->arena, int, result->count);
+  for (int i = 0; i < layout_register_count(&layout); i++) {
+    int row = column_register(&layout, i);
+    MlirValue *chain = &chains[row * CHAINS + taken[row]++ / 2 % CHAINS];
+    *chain = reduce_pair(&l->b, adds, *chain, element_at(l, tile, i));
+  }
+  // A lane bit that no row depends on is one along the row, even of a column of own values.
+  for (int row = 0; row < result->count; row++) {
+    MlirValue value = {NULL};
+    for (int i = 0; i < CHAINS; i++)
+      value = reduce_pair(&l->b, adds, value, chains[row * CHAINS + i]);
+    for (int bit = 0; !ir_has(op, "own") && bit < layout.lanes.count; bit++)
+      if (layout.lanes.basis[bit].at[0] == 0)
+        value = reduce_pair(&l->b, adds, value, emit_shuffle(l, value, bit));
+    fragment_set(result, &single, row, value);
+  }
+}
+
+void lower_exceeds(Lowering *l, MlirOperation op) {
+  enum { ORDERED_GREATER = 2 };
+  Builder *b = &l->b;
+  MlirValue any = {NULL};
+  for (int i = 0; i < fragment_of(l, ir_operand(op, 0))->count; i++) {
+    MlirValue x = element_at(l, ir_operand(op, 0), i), y = element_at(l, ir_operand(op, 1), i);
+    MlirValue over = ir_value(b, "arith.cmpf", VALUES(x, y), ir_int_type(b->context, 1), ATTRS({"predicate", ir_i64_attr(b->context, ORDERED_GREATER)}));
+    any = any.ptr ? ir_or(b, any, over) : over;
+  }
+  value_map_replace(&l->scalars, ir_result(op, 0), l->isa->any_lane(b, l->target, any));
+}
+
+void lower_rows(Lowering *l, MlirOperation op) {
+  Layout layout = layout_of(ir_result(op, 0));
+  Fragment *result = fragment_create(l, ir_result(op, 0));
+  MlirValue own = thread_coordinate(l, &layout, 0), first = value_map_lookup(&l->scalars, ir_operand(op, 0));
+  for (int i = 0; i < result->count; i++) {
+    MlirValue row = ir_xor(&l->b, own, ir_i32(&l->b, layout_register(&layout, i).at[0]));
+    fragment_set(result, &single, i, ir_add(&l->b, first, row));
+  }
+}
+
+// The lane's own column goes to the bounds' side, which leaves each element a constant to compare.
+bool lower_band(Lowering *l, MlirOperation op) {
+  Builder *b = &l->b;
+  MlirValue tile = ir_operand(op, 0), fill = value_map_lookup(&l->scalars, ir_operand(op, 2)), first = {NULL};
+  Layout layout = layout_of(tile);
+  MlirValue own = thread_coordinate(l, &layout, 1);
+  if (ir_operand_count(op) > 3)
+    first = l->isa->opaque(b, ir_sub(b, value_map_lookup(&l->scalars, ir_operand(op, 3)), own), true);
+  int rows = fragment_of(l, ir_operand(op, 1))->count;
+  MlirValue *lasts = ARENA_NEW(l->arena, MlirValue, rows);
+  for (int i = 0; i < rows; i++)
+    lasts[i] = l->isa->opaque(b, ir_sub(b, element_at(l, ir_operand(op, 1), i), own), true);
+  Fragment *result = fragment_create(l, ir_result(op, 0));
+  for (int i = 0; i < result->count; i++) {
+    int column = layout_register(&layout, i).at[1];
+    if (column & layout_thread_mask(&layout, 1))
+      return ir_fail(op, "tile.band needs a layout whose registers and lanes have different bits");
+    MlirValue value = element_at(l, tile, i), number = ir_i32(b, column);
+    value = ir_select(b, ir_less(b, lasts[column_register(&layout, i)], number), fill, value);
+    fragment_set(result, &single, i, first.ptr ? ir_select(b, ir_less(b, number, first), fill, value) : value);
+  }
+  return true;
+}
