@@ -171,7 +171,7 @@ static int64_t operand_bytes(const Trial *t, int axis) {
 
 static Fit judge_by_every_wave(const ChainShape *shape, const Trial t[2], int depth_steps,
                                ChainResources *resources, GabbroError *error) {
-  enum { FIXED_REGISTERS = 28 };
+  enum { FIXED_REGISTERS = 28, PASSING_REGISTERS = 12, MAX_DIRECT_LOADS = 32 };
   Resources *r = &resources->all;
   const Config *config = t[0].config;
   bool streams = chain_streams(shape, config), passes = !atom_is_matrix(t->atom);
@@ -186,6 +186,14 @@ static Fit judge_by_every_wave(const ChainShape *shape, const Trial t[2], int de
                        error))
       return FIT_LDS;
     add_work(&r->work, &work, i == 1 ? 1 : depth_steps);
+  }
+  if (config->copy == COPY_DIRECT && !streams && target_has(t->target, FEATURE_BUFFERS) &&
+      r->work.loads > MAX_DIRECT_LOADS) {
+    error_set(error,
+              "a step would take %d direct loads, over the limit of %d that scalar registers hold "
+              "the addresses of",
+              r->work.loads, MAX_DIRECT_LOADS);
+    return FIT_LDS;
   }
   if (!check_schedule(t, streams ? 0 : t[1].config->slices, r, error))
     return FIT_COPIES;
@@ -206,8 +214,10 @@ static Fit judge_by_every_wave(const ChainShape *shape, const Trial t[2], int de
                              max_int(first, max_int(between, second));
   Trial all = t[1];
   all.sums = 0; // None may go to accumulator registers, since vector instructions work on them all.
-  return fit_registers(&all, FIXED_REGISTERS + t[1].sums + others, r, error) ? FIT_ALL
-                                                                             : FIT_SCHEDULE;
+  return fit_registers(&all, FIXED_REGISTERS + passes * PASSING_REGISTERS + t[1].sums + others, r,
+                       error)
+             ? FIT_ALL
+             : FIT_SCHEDULE;
 }
 
 Fit chain_resources(const ChainShape *shape, const Target *target, const Config *config,

@@ -108,9 +108,15 @@ double chain_cycles(const ChainShape *shape, const Target *target, const Config 
              (rest ? round_cycles(&grid, rest, most) : 0);
   }
   Config product = chain_product(shape, target, config, 1);
-  // A chip with every matrix unit busy runs at its sustained clock.
-  double use = most * shape->seen * resources->matrix_cycles * config_wave_count(config) *
-               (double)grid.workgroups / (double)grid.cores / family->simds_per_core / cycles;
-  return cycles * (1 + fmin(use, 1) * (100.0 / target->chip->sustained_percent - 1)) +
+  const StepWork *work = &resources->all.work;
+  double waves = config_wave_count(config),
+         core_steps = most * shape->seen * (double)grid.workgroups / (double)grid.cores;
+  Activity activity = {
+      waves * resources->matrix_cycles,
+      waves * (work->vector_instructions + work->loads + work->lds_reads + work->lds_writes) *
+          family->vector_cycles,
+      waves * (work->lds_read_cycles + work->lds_write_cycles) / family->lds_ports,
+      waves * work->load_cycles};
+  return cycles / relative_clock(target, resources->all.atom, activity, cycles / core_steps) +
          gemm_merge_cycles(second, target, &product);
 }

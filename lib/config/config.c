@@ -173,9 +173,11 @@ typedef struct {
 } RocmlirFormat;
 
 static const RocmlirFormat rocmlir_formats[] = {
-    {"v4:", 14, 1, 2, 3, 7, 8}, {"v3:", 11, 1, 2, 3, 6, 7}, {"v2:", 9, 1, 2, 3, 6, 7},
-    {"", 8, 1, 2, 3, 6, 0},     {"v3:", 9, 2, 3, 4, 0, 7},  {"v2:", 7, 2, 3, 4, 0, 7},
-    {"", 6, 2, 3, 4, 0, 0},
+    {"v4:", 14, 1, 2, 3, 7, 8},      {"v3:", 11, 1, 2, 3, 6, 7},
+    {"v2:", 9, 1, 2, 3, 6, 7},       {"", 8, 1, 2, 3, 6, 0},
+    {"v3:", 9, 2, 3, 4, 0, 7},       {"v2:", 7, 2, 3, 4, 0, 7},
+    {"", 6, 2, 3, 4, 0, 0},          {"attn:v3:", 13, 3, 1, 0, 0, 9},
+    {"attn:v2:", 11, 3, 1, 0, 0, 8}, {"attn:v1:", 8, 3, 1, 0, 0, 0},
 };
 
 static bool parse_rocmlir(const char *text, Config *config, GabbroError *error) {
@@ -189,11 +191,12 @@ static bool parse_rocmlir(const char *text, Config *config, GabbroError *error) 
 
     *config = (Config){.tile = {at[format->m], at[format->n], at[format->k] * at[format->k_factor]},
                        .split = at[format->split]};
-    return (config->tile[0] && config->tile[1] && config->tile[2] && config->split) ||
-           fail(error, "its split, or a side of its tile, is 0");
+    bool whole = config->tile[0] && config->tile[1] && config->tile[2] && config->split;
+    config->tile[2] *= format->k > 0; // Two products keep their rows and keys alone.
+    return whole || fail(error, "its split, or a side of its tile, is 0");
   }
-  return fail(error, "it is neither %s%d:NAME=VALUE,... nor a rocMLIR perf-config for a GEMM",
-              prefix, VERSION);
+  return fail(error, "it is neither %s%d:NAME=VALUE,... nor a rocMLIR perf-config", prefix,
+              VERSION);
 }
 
 static bool parse(const char *text, Config *config, GabbroError *error) {

@@ -217,18 +217,14 @@ double gemm_merge_cycles(const GemmShape *shape, const Target *target, const Con
 }
 
 // Power grows with the square of the clock, because the voltage follows it.
-static double relative_clock(const Grid *grid, double cycles) {
-  const Step *step = &grid->step;
-  const MmaAtom *atom = grid->resources->atom;
+double relative_clock(const Target *target, const MmaAtom *atom, Activity activity, double cycles) {
   if (!atom_is_matrix(atom))
     return 1;
-  double matrix = step->matrix * (atom_extent(atom, AXIS_M) > 16 ? large_atom_energy : 1);
-  double energy =
-      (matrix + issue_energy * step->issue) * grid->waves / grid->target->family->simds_per_core +
-      lds_energy * (step->lds_reads + step->lds_writes) + load_energy * step->loads;
-  double power =
-      energy * (double)grid->steps * (double)grid->workgroups / (double)grid->cores / cycles;
-  double clock = grid->target->chip->sustained_percent / 100.0 * sqrt(dense_power / power);
+  double matrix = activity.matrix * (atom_extent(atom, AXIS_M) > 16 ? large_atom_energy : 1);
+  double energy = (matrix + issue_energy * activity.issue) / target->family->simds_per_core +
+                  lds_energy * activity.lds + load_energy * activity.loads;
+  double power = energy / cycles;
+  double clock = target->chip->sustained_percent / 100.0 * sqrt(dense_power / power);
   return fmin(1 - interference * power, clock); // Of two kernels that tie, the cooler wins.
 }
 
@@ -274,5 +270,10 @@ double gemm_cycles(const GemmShape *shape, const Target *target, const Config *c
                 ? prologue_cycles(&grid, 1) + epilogue_cycles(&grid, 1, true) / 2
                 : (double)rounds * prologue_cycles(&grid, resources->resident) +
                       (rest ? prologue_cycles(&grid, rest) : 0);
-  return cycles / relative_clock(&grid, cycles) + gemm_merge_cycles(shape, target, config);
+  const Step *step = &grid.step;
+  Activity activity = {step->matrix * grid.waves, step->issue * grid.waves,
+                       step->lds_reads + step->lds_writes, step->loads};
+  double core_steps = (double)grid.steps * (double)grid.workgroups / (double)grid.cores;
+  return cycles / relative_clock(target, resources->atom, activity, cycles / core_steps) +
+         gemm_merge_cycles(shape, target, config);
 }

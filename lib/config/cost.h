@@ -18,4 +18,12 @@ double gemm_cycles(const GemmShape *shape, const Target *target, const Config *c
 double gemm_merge_cycles(const GemmShape *shape, const Target *target, const Config *config);
 double memory_bytes_per_cycle(const Target *target);
 
+// The cycles for which one step of a workgroup keeps each kind of unit busy, over all its waves.
+typedef struct {
+  double matrix, issue, lds, loads;
+} Activity;
+
+// Against the peak clock, on a chip whose cores each take such a step every `cycles`.
+double relative_clock(const Target *target, const MmaAtom *atom, Activity activity, double cycles);
+
 #endif

@@ -181,7 +181,7 @@ static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *wo
     temporaries = min_int(staged, 8) + (load_bytes < 4 && !operand->windows.run ? loads / 2 : 0) +
                   (transposed && bytes == 1 ? 16 : 0);
   }
-  return plan.words + addresses + temporaries;
+  return plan.words + addresses + temporaries + (operand->windows.run ? plan.words / 8 : 0);
 }
 
 // The registers for an operand's addresses in LDS. Reads need one for each vector of a swizzled
