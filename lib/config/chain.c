@@ -171,7 +171,7 @@ static int64_t operand_bytes(const Trial *t, int axis) {
 
 static Fit judge_by_every_wave(const ChainShape *shape, const Trial t[2], int depth_steps,
                                ChainResources *resources, GabbroError *error) {
-  enum { FIXED_REGISTERS = 28, PASSING_REGISTERS = 12, MAX_DIRECT_LOADS = 32 };
+  enum { FIXED_REGISTERS = 28, GAP_REGISTERS = 12, MAX_DIRECT_LOADS = 32 };
   Resources *r = &resources->all;
   const Config *config = t[0].config;
   bool streams = chain_streams(shape, config), passes = !atom_is_matrix(t->atom);
@@ -214,8 +214,10 @@ static Fit judge_by_every_wave(const ChainShape *shape, const Trial t[2], int de
                              max_int(first, max_int(between, second));
   Trial all = t[1];
   all.sums = 0; // None may go to accumulator registers, since vector instructions work on them all.
-  return fit_registers(&all, FIXED_REGISTERS + passes * PASSING_REGISTERS + t[1].sums + others, r,
-                       error)
+  return fit_registers(&all,
+                       FIXED_REGISTERS + (passes || config->schedule->read_lead) * GAP_REGISTERS +
+                           t[1].sums + others,
+                       r, error)
              ? FIT_ALL
              : FIT_SCHEDULE;
 }
