@@ -10,7 +10,12 @@ class GraphOp<string mnemonic, list<Trait> traits = []> : GabbroOp<GraphDialect,
 
 def ReadOp : GraphOp<"read"> {
   let summary = "The contents of a kernel argument, given a size for each `?` of its type";
-  let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$buffer, Variadic<I32>:$sizes);
+  let description = [{
+    With `strides` the buffer has one dimension and no run-time size, and element [i, ...] of the
+    tensor is its element i * strides[0] + ... No stride is negative.
+  }];
+  let arguments = (ins Arg<AnyMemRef, "", [MemRead]>:$buffer, Variadic<I32>:$sizes,
+                       OptionalAttr<DenseI64ArrayAttr>:$strides);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = [{
     $buffer (` ` `[` $sizes^ `]`)? attr-dict `:` type($buffer) `->` type($result)
@@ -19,8 +24,11 @@ def ReadOp : GraphOp<"read"> {
 
 def WriteOp : GraphOp<"write"> {
   let summary = "Makes a tensor the contents of a kernel argument";
+  let description = [{
+    `strides` is as for a read. Two elements cannot have one place, and gaps are not written.
+  }];
   let arguments = (ins AnyRankedTensor:$value, Arg<AnyMemRef, "", [MemWrite]>:$buffer,
-                       Variadic<I32>:$sizes);
+                       Variadic<I32>:$sizes, OptionalAttr<DenseI64ArrayAttr>:$strides);
   let assemblyFormat = [{
     $value `,` $buffer (` ` `[` $sizes^ `]`)? attr-dict `:` type($value) `,` type($buffer)
   }];
@@ -45,6 +53,42 @@ def ReshapeOp : GraphOp<"reshape", [Pure]> {
   let arguments = (ins AnyStaticShapeTensor:$source);
   let results = (outs AnyStaticShapeTensor:$result);
   let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
+}
+
+def SliceOp : GraphOp<"slice", [Pure]> {
+  let summary = "Element [i, ...] of the result is element [i + starts[0], ...] of the source";
+  let arguments = (ins AnyStaticShapeTensor:$source, DenseI64ArrayAttr:$starts);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "$source $starts attr-dict `:` type($source) `->` type($result)";
+}
+
+def PadOp : GraphOp<"pad", [Pure]> {
+  let summary = "The reverse of a slice: the source lies at `starts`, and the rest is 0";
+  let arguments = (ins AnyStaticShapeTensor:$source, DenseI64ArrayAttr:$starts);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "$source $starts attr-dict `:` type($source) `->` type($result)";
+}
+
+def ConstantOp : GraphOp<"constant", [Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "A tensor that is compiled in";
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "attr-dict $value";
+}
+
+def IotaOp : GraphOp<"iota", [Pure]> {
+  let summary = "Each element is its own coordinate along `axis`, in i32";
+  let arguments = (ins I64Attr:$axis);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "$axis attr-dict `:` type($result)";
+}
+
+def ReduceOp : GraphOp<"reduce", [Pure]> {
+  let summary = "The \"add\" or the \"max\" of f32 or i32 along `axis`, which keeps a length of 1";
+  let description = [{ A sum may be taken in any order. A maximum of floats is NaN if any is. }];
+  let arguments = (ins StrAttr:$kind, AnyStaticShapeTensor:$source, I64Attr:$axis);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "$kind $source `along` $axis attr-dict `:` type($source) `->` type($result)";
 }
 
 def GemmOp : GraphOp<"gemm", [Pure]> {
@@ -108,6 +152,19 @@ def AttentionOp : GraphOp<"attention", [Pure, AttrSizedOperandSegments]> {
 
 def MapOp : GraphOp<"map", [Pure, IsolatedFromAbove]> {
   let summary = "Applies its region to each element of tensors of one shape";
+  let description = [{
+    Tensors hold f32, f16, bf16, i8 or i32; an unsigned number is the same bits. Within the region
+    there may be i1, i16 and i64 too, and these operations, which round to nearest even:
+
+        arith  constant, select, cmpf, cmpi, addf, subf, mulf, divf, negf, maximumf, minimumf,
+               maxnumf, minnumf, addi, subi, muli, divsi, divui, maxsi, minsi, maxui, minui, andi,
+               ori, xori, shli, shrsi, shrui, extf, truncf, extsi, extui, trunci, sitofp, uitofp,
+               fptosi, fptoui
+        math   absf, floor, ceil, roundeven, sqrt, rsqrt, exp, log, powf, tanh, erf
+
+    A division of integers by 0 or that overflows, a shift by the width or more, and a conversion to
+    an integer that cannot hold the value give an unspecified number, and nothing worse.
+  }];
   let arguments = (ins Variadic<AnyRankedTensor>:$inputs);
   let results = (outs AnyRankedTensor:$result);
   let regions = (region SizedRegion<1>:$body);
