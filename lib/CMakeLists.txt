@@ -10,7 +10,7 @@ add_library(gabbro_lib STATIC
   frontend/kernel_options.c frontend/limits.c frontend/product_types.c
   index/analysis.c index/index.c
   ir/arena.c ir/builder.c ir/context.c ir/query.c ir/value_map.c ir/verify.c ir/verify_graph.c
-  ir/verify_tile.c
+  ir/verify_region.c ir/verify_tile.c ir/verify_views.c
   layout/derive.c layout/layout.c layout/swizzle.c
   target/atoms.c target/target.c
   view/cover.c view/merge.c view/view.c

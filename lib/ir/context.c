@@ -34,7 +34,7 @@ MlirContext ir_context_create(void) {
   glue_register_translations(registry);
   MlirContext context = mlirContextCreateWithRegistry(registry, false);
   mlirDialectRegistryDestroy(registry);
-  ir_load_dialects(context, "graph tile func arith");
+  ir_load_dialects(context, "graph tile func arith math");
   return context;
 }
 

@@ -14,7 +14,7 @@ enum { IR_MAX_TEXT_BYTES = 64 << 20, IR_MAX_NESTING = 128 };
 MlirContext ir_context_create(void);
 
 // Loads the dialects in a list such as "arith scf", so that their operations can be created. A pass
-// must not call it. Graph, tile, func and arith are always loaded.
+// must not call it. Graph, tile, func, arith and math are always loaded.
 void ir_load_dialects(MlirContext context, const char *names);
 
 // Parses and verifies a module. Text past the limits above is refused before it is parsed.

@@ -1,77 +1,62 @@
+// verify_graph.c: the verifiers of the graph ops that compute, and the table of them all.
+#include "lib/ir/verify_graph.h"
 #include "gabbro/plan.h"
 #include "lib/frontend/conv.h"
+#include "lib/frontend/limits.h"
 #include "lib/frontend/product_types.h"
 #include "lib/ir/query.h"
-#include "lib/ir/verify.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <mlir-c/BuiltinAttributes.h>
 #include <string.h>
 
-static bool verify_access(MlirOperation op, MlirValue tensor, int buffer_position) {
-  MlirValue buffer = ir_operand(op, buffer_position);
-  if (!verify_same_shape(op, tensor, buffer) || !verify_same_element(op, tensor, buffer))
+static bool verify_axis(MlirOperation op, MlirValue tensor) {
+  int64_t axis = ir_as_int(ir_attr(op, "axis"), -1);
+  return (axis >= 0 && axis < ir_rank(tensor)) ||
+         ir_fail(op, "%s: %" PRId64 " is not one of the %d axes", ir_name(op), axis,
+                 ir_rank(tensor));
+}
+
+static bool verify_constant(MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  MlirAttribute value = ir_attr(op, "value");
+  if (!mlirAttributeIsADenseElements(value) || ir_element(result) == GABBRO_TYPE_NONE)
+    return ir_fail(op, "graph.constant takes dense<...> elements of f32, f16, bf16, i8 or i32");
+  if (!verify_static_tensor(op, result))
     return false;
-  int dynamic = 0, given = ir_operand_count(op) - buffer_position - 1;
-  for (int i = 0; i < ir_rank(buffer); i++)
-    dynamic += ir_extent(buffer, i) < 0;
-  return dynamic == given ||
-         ir_fail(op, "%s has %d sizes for %d run-time dimensions", ir_name(op), given, dynamic);
+  return mlirDenseElementsAttrIsSplat(value) ||
+         verify_count_elements(result) <= MAX_CONSTANT_BYTES / ir_element_bytes(result) ||
+         ir_fail(op,
+                 "graph.constant holds at most %d bytes, unless its elements are all equal; pass a "
+                 "larger tensor as an argument",
+                 MAX_CONSTANT_BYTES);
 }
 
-static bool verify_read(MlirOperation op) { return verify_access(op, ir_result(op, 0), 0); }
-static bool verify_write(MlirOperation op) { return verify_access(op, ir_operand(op, 0), 1); }
+static bool verify_iota(MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  if (!verify_static_tensor(op, result) || !verify_axis(op, result))
+    return false;
+  return (ir_element(result) == GABBRO_TYPE_I32 &&
+          ir_extent(result, (int)ir_as_int(ir_attr(op, "axis"), 0)) <= MAX_EXTENT) ||
+         ir_fail(op, "graph.iota gives i32, along an axis of at most %" PRId64, MAX_EXTENT);
+}
 
-static bool verify_transpose(MlirOperation op) {
+static bool verify_reduce(MlirOperation op) {
   MlirValue source = ir_operand(op, 0), result = ir_result(op, 0);
-  int64_t permutation[GABBRO_MAX_RANK];
-  int rank = ir_as_array(ir_attr(op, "permutation"), permutation, GABBRO_MAX_RANK);
-  if (rank != ir_rank(source) || rank != ir_rank(result))
-    return ir_fail(op, "graph.transpose needs one entry for each of at most %d dimensions",
-                   GABBRO_MAX_RANK);
-  unsigned seen = 0;
-  for (int i = 0; i < rank; i++) {
-    int64_t from = permutation[i];
-    if (from < 0 || from >= rank || seen >> from & 1)
-      return ir_fail(op, "graph.transpose: %" PRId64 " is out of range or repeated", from);
-    seen |= 1U << from;
-    if (ir_extent(result, i) != ir_extent(source, (int)from))
-      return ir_fail(op, "graph.transpose: dimension %d of the result has the wrong size", i);
-  }
-  return verify_same_element(op, source, result);
-}
-
-static bool verify_repeat(MlirOperation op) {
-  MlirValue source = ir_operand(op, 0), result = ir_result(op, 0);
-  int64_t factors[GABBRO_MAX_RANK];
-  int rank = ir_as_array(ir_attr(op, "factors"), factors, GABBRO_MAX_RANK);
-  if (rank != ir_rank(source) || rank != ir_rank(result))
-    return ir_fail(op, "graph.repeat needs one factor for each of at most %d dimensions",
-                   GABBRO_MAX_RANK);
-  for (int i = 0; i < rank; i++)
-    if (factors[i] < 1 || (__int128)ir_extent(source, i) * factors[i] != ir_extent(result, i))
-      return ir_fail(
-          op,
-          "graph.repeat: dimension %d of the result is not the source's times a positive factor",
-          i);
-  return verify_same_element(op, source, result);
-}
-
-// -1 if there are too many to count.
-static int64_t count_elements(MlirValue tensor) {
-  int64_t count = 1;
-  for (int i = 0; i < ir_rank(tensor); i++)
-    if (__builtin_mul_overflow(count, ir_extent(tensor, i), &count))
-      return -1;
-  return count;
-}
-
-static bool verify_reshape(MlirOperation op) {
-  MlirValue source = ir_operand(op, 0), result = ir_result(op, 0);
-  if (ir_rank(source) > GABBRO_MAX_RANK || ir_rank(result) > GABBRO_MAX_RANK)
-    return ir_fail(op, "graph.reshape takes at most %d dimensions", GABBRO_MAX_RANK);
-  if (count_elements(source) < 1 || count_elements(source) != count_elements(result))
-    return ir_fail(op, "graph.reshape must keep the number of elements, from 1 to 2^63 - 1");
+  const char *kind = ir_as_string(ir_attr(op, "kind"), "");
+  if (strcmp(kind, "add") != 0 && strcmp(kind, "max") != 0)
+    return ir_fail(op, "graph.reduce takes the \"add\" or the \"max\"");
+  if (ir_element(source) != GABBRO_TYPE_F32 && ir_element(source) != GABBRO_TYPE_I32)
+    return ir_fail(op, "graph.reduce takes f32 or i32");
+  if (!verify_static_tensor(op, source) || !verify_axis(op, source))
+    return false;
+  int64_t axis = ir_as_int(ir_attr(op, "axis"), 0);
+  bool fits = ir_rank(result) == ir_rank(source);
+  for (int i = 0; fits && i < ir_rank(source); i++)
+    fits = ir_extent(result, i) == (i == axis ? 1 : ir_extent(source, i));
+  if (!fits)
+    return ir_fail(op, "graph.reduce gives the source's shape, with a length of 1 along the axis");
   return verify_same_element(op, source, result);
 }
 
@@ -160,7 +145,7 @@ static bool verify_attention_tensors(MlirOperation op, int64_t splits) {
       ir_extent(logarithms, 1) != ir_extent(sums, 1))
     return ir_fail(
         op, "graph.attention needs the shapes [B,Q,K], [B,K,D] -> [B*S,Q,D], [B*S,Q] for S splits");
-  if (count_elements(scores) < 1 || count_elements(sums) < 1)
+  if (verify_count_elements(scores) < 1 || verify_count_elements(sums) < 1)
     return ir_fail(op, "graph.attention: a tensor is empty, or has 2^63 elements or more");
   if (ir_element(scores) != GABBRO_TYPE_F32 || !gabbro_type_is_float(ir_element(values)) ||
       ir_element(sums) != GABBRO_TYPE_F32 || ir_element(logarithms) != GABBRO_TYPE_F32)
@@ -206,9 +191,14 @@ const Verifier graph_verifiers[] = {
     {"graph.transpose", verify_transpose},
     {"graph.repeat", verify_repeat},
     {"graph.reshape", verify_reshape},
+    {"graph.slice", verify_slice},
+    {"graph.pad", verify_pad},
+    {"graph.constant", verify_constant},
+    {"graph.iota", verify_iota},
+    {"graph.reduce", verify_reduce},
     {"graph.attention", verify_attention},
     {"graph.gemm", verify_gemm},
     {"graph.conv", verify_conv},
-    {"graph.map", verify_map},
+    {"graph.map", verify_graph_map},
     {NULL, NULL},
 };

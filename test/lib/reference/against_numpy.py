@@ -158,10 +158,10 @@ class Reference(unittest.TestCase):
 
     def test_what_has_no_definition_is_refused(self):
         for body, message in [
-            (["%y = arith.divf %x0, %x0 : f32"], b"no definition of arith.divf"),
+            (["%y = arith.remf %x0, %x0 : f32"], b"arith.remf is not supported"),
             (
                 ["%0 = arith.extf %x0 : f32 to f64", "%y = arith.truncf %0 : f64 to f32"],
-                b"only in f32",
+                b"a map computes in f32",
             ),
             (
                 [
