@@ -31,6 +31,7 @@ typedef struct {
 
 typedef struct {
   const Node *node;
+  const Places *places;
   const ReferenceCall *call;
   ReferenceSink sink;
   pthread_mutex_t sink_lock;
@@ -39,7 +40,8 @@ typedef struct {
   Axis axes[GABBRO_MAX_RANK]; // or these.
 } Request;
 
-static bool deliver(Request *request, const int64_t *offsets, size_t count, GabbroError *error) {
+// Takes row-major offsets, and leaves those of the buffer.
+static bool deliver(Request *request, int64_t *offsets, size_t count, GabbroError *error) {
   Batch batch = {offsets, count, malloc(count * sizeof(ReferenceValue))};
   if (!batch.elements)
     return fail(error, "out of memory");
@@ -48,6 +50,8 @@ static bool deliver(Request *request, const int64_t *offsets, size_t count, Gabb
     for (size_t i = 0; i < count; i++)
       if (batch.elements[i].low < batch.elements[i].high)
         batch.elements[i] = value_round(request->node->type, batch.elements[i]);
+    for (size_t i = 0; i < count; i++)
+      offsets[i] = places_locate(request->places, offsets[i]);
     pthread_mutex_lock(&request->sink_lock);
     request->sink.receive(offsets, batch.elements, count, request->sink.user);
     pthread_mutex_unlock(&request->sink_lock);
@@ -56,7 +60,7 @@ static bool deliver(Request *request, const int64_t *offsets, size_t count, Gabb
   return ok;
 }
 
-// Returns the number of the output's elements, or -1 with an error.
+// Returns the number of elements in the output's buffer, or -1 with an error.
 static int64_t open_request(const Reference *reference, const ReferenceCall *call, int argument,
                             ReferenceSink sink, Request *out_request, GabbroError *error) {
   if (!reference_argument(reference, argument) || !reference->written[argument])
@@ -67,7 +71,8 @@ static int64_t open_request(const Reference *reference, const ReferenceCall *cal
       return error_set(error, "'%s' is empty or too large", buffer->name), -1;
   }
   const Node *node = reference->written[argument];
-  *out_request = (Request){node, call, sink, PTHREAD_MUTEX_INITIALIZER};
+  *out_request =
+      (Request){node, &reference->places[argument], call, sink, PTHREAD_MUTEX_INITIALIZER};
   return gabbro_argument_bytes(&reference->arguments[argument], call->values) /
          (int64_t)number_bytes(node->type);
 }
@@ -75,8 +80,15 @@ static int64_t open_request(const Reference *reference, const ReferenceCall *cal
 static bool compute_chosen_batch(int64_t index, void *user, GabbroError *error) {
   Request *request = user;
   int64_t first = index * BATCH_SIZE;
-  return deliver(request, request->chosen + first,
-                 min64(BATCH_SIZE, (int64_t)request->chosen_count - first), error);
+  int64_t count = min64(BATCH_SIZE, (int64_t)request->chosen_count - first);
+  int64_t *offsets = malloc(count * sizeof *offsets);
+  if (!offsets)
+    return fail(error, "out of memory");
+  for (int64_t i = 0; i < count; i++)
+    offsets[i] = places_find(request->places, request->chosen[first + i]);
+  bool ok = deliver(request, offsets, count, error);
+  free(offsets);
+  return ok;
 }
 
 bool reference_compute_chosen(const Reference *reference, const ReferenceCall *call, int argument,
@@ -87,7 +99,7 @@ bool reference_compute_chosen(const Reference *reference, const ReferenceCall *c
   if (size < 0)
     return false;
   for (size_t i = 0; i < count; i++)
-    if (offsets[i] < 0 || offsets[i] >= size)
+    if (offsets[i] < 0 || offsets[i] >= size || reference_is_gap(reference, argument, offsets[i]))
       return fail(error, "'%s' has %lld elements, and none at offset %lld",
                   reference->arguments[argument].name, (long long)size, (long long)offsets[i]);
   request.chosen = offsets;
@@ -167,8 +179,7 @@ static int64_t cut_axis(Axis *axis, int64_t most, int64_t *room) {
 bool reference_compute_spread(const Reference *reference, const ReferenceCall *call, int argument,
                               int64_t limit, ReferenceSink sink, GabbroError *error) {
   Request request;
-  int64_t size = open_request(reference, call, argument, sink, &request, error);
-  if (size < 0)
+  if (open_request(reference, call, argument, sink, &request, error) < 0)
     return false;
   int rank = request.node->rank;
   assert(rank >= 0 && rank <= GABBRO_MAX_RANK);
@@ -176,7 +187,8 @@ bool reference_compute_spread(const Reference *reference, const ReferenceCall *c
     request.axes[i].count = request.axes[i].extent = node_extent(request.node, i, call->values);
   bool chained = is_chain(request.node);
   int channels = request.node->channel_dimension;
-  thin_axes(request.axes, rank, chained ? channels : -1, size, limit);
+  thin_axes(request.axes, rank, chained ? channels : -1,
+            node_stride(request.node, -1, call->values), limit);
 
   int64_t batch_count = 1, room = BATCH_SIZE;
   if (channels >= 0) {
@@ -187,7 +199,7 @@ bool reference_compute_spread(const Reference *reference, const ReferenceCall *c
     if (i == channels)
       continue;
     batch_count *= cut_axis(&request.axes[i], chained ? CHAIN_ROWS : BATCH_EDGE, &room);
-    room = chained ? 1 : room;
+    room = chained && request.axes[i].count > 1 ? 1 : room;
   }
   return parallel_for(batch_count, call->threads, compute_spread_batch, &request, error);
 }
@@ -216,6 +228,8 @@ bool reference_run(const Reference *reference, const ReferenceCall *call, Gabbro
     if (argument->role == GABBRO_ROLE_INOUT) {
       destination.buffer = pending[i] = malloc(gabbro_argument_bytes(argument, call->values));
       ok = pending[i] || fail(error, "out of memory");
+      if (ok)
+        memcpy(pending[i], call->values[i].pointer, gabbro_argument_bytes(argument, call->values));
     }
     ReferenceSink sink = {store_batch, &destination};
     ok = ok && reference_compute_spread(reference, call, i, INT64_MAX, sink, error);
@@ -227,6 +241,15 @@ bool reference_run(const Reference *reference, const ReferenceCall *call, Gabbro
     free(pending[i]);
   }
   return ok;
+}
+
+int64_t reference_written_count(const Reference *reference, const GabbroValue *values,
+                                int argument) {
+  return node_stride(reference->written[argument], -1, values);
+}
+
+bool reference_is_gap(const Reference *reference, int argument, int64_t offset) {
+  return places_find(&reference->places[argument], offset) < 0;
 }
 
 int64_t reference_longest_sum(const Reference *reference, const GabbroValue *values) {

@@ -4,10 +4,12 @@
 #include "lib/reference/attention.h"
 #include "lib/reference/conv.h"
 #include "lib/reference/node.h"
+#include "lib/reference/reduce.h"
 #include "lib/reference/region.h"
 #include "lib/reference/sums.h"
 #include "lib/reference/views.h"
 
+#include <mlir-c/BuiltinAttributes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +18,9 @@
 static bool import_read(Reference *reference, MlirOperation op, Node *node, GabbroError *error) {
   if (!import_buffer(reference, op, 0, &node->argument, error))
     return false;
-  memcpy(node->shape, reference->arguments[node->argument].shape, sizeof node->shape);
+  node->places = places_import(op, ir_result(op, 0));
+  if (!node->places.is_strided)
+    memcpy(node->shape, reference->arguments[node->argument].shape, sizeof node->shape);
   return true;
 }
 
@@ -25,7 +29,50 @@ static bool compute_read(const Node *node, const ReferenceCall *call, Batch batc
   (void)error;
   const void *buffer = call->values[node->argument].pointer;
   for (size_t i = 0; i < batch.count; i++)
-    batch.elements[i] = value_exact(number_load(node->type, buffer, batch.offsets[i]));
+    batch.elements[i] = value_exact(
+        number_load(node->type, buffer, places_locate(&node->places, batch.offsets[i])));
+  return true;
+}
+
+// constant: the elements of its attribute.
+
+static bool import_constant(Reference *reference, MlirOperation op, Node *node,
+                            GabbroError *error) {
+  (void)reference;
+  MlirAttribute value = ir_attr(op, "value");
+  node->is_splat = mlirDenseElementsAttrIsSplat(value);
+  size_t bytes = number_bytes(node->type) * (node->is_splat ? 1 : node_stride(node, -1, NULL));
+  if (!(node->constant = malloc(bytes)))
+    return fail(error, "out of memory");
+  memcpy(node->constant, mlirDenseElementsAttrGetRawData(value), bytes);
+  return true;
+}
+
+static bool compute_constant(const Node *node, const ReferenceCall *call, Batch batch,
+                             GabbroError *error) {
+  (void)call, (void)error;
+  for (size_t i = 0; i < batch.count; i++)
+    batch.elements[i] =
+        value_exact(number_load(node->type, node->constant, node->is_splat ? 0 : batch.offsets[i]));
+  return true;
+}
+
+// iota: each element's coordinate along the axis.
+
+static bool import_iota(Reference *reference, MlirOperation op, Node *node, GabbroError *error) {
+  (void)reference, (void)error;
+  node->axis = (int)ir_as_int(ir_attr(op, "axis"), 0);
+  return true;
+}
+
+static bool compute_iota(const Node *node, const ReferenceCall *call, Batch batch,
+                         GabbroError *error) {
+  (void)error;
+  int64_t stride = node_stride(node, node->axis, call->values);
+  for (size_t i = 0; i < batch.count; i++) {
+    int64_t coordinate = batch.offsets[i] / stride % node->shape[node->axis].factor;
+    batch.elements[i] = value_exact((double)coordinate);
+  }
   return true;
 }
 
@@ -110,6 +157,11 @@ static const Definition definitions[] = {
     {"graph.transpose", import_transpose, compute_view, .locate = locate_transposed},
     {"graph.repeat", import_repeat, compute_view, .locate = locate_repeated},
     {"graph.reshape", import_reshape, compute_view, .locate = locate_reshaped},
+    {"graph.slice", import_part, compute_view, .locate = locate_sliced},
+    {"graph.pad", import_part, compute_pad},
+    {"graph.constant", import_constant, compute_constant},
+    {"graph.iota", import_iota, compute_iota},
+    {"graph.reduce", import_reduce, compute_reduce, reduce_length, reduce_multiply_adds},
     {"graph.map", import_map, compute_map},
     {"graph.gemm", import_gemm, compute_gemm, gemm_length},
     {"graph.conv", import_conv, compute_conv, conv_length, conv_multiply_adds},

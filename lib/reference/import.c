@@ -114,6 +114,7 @@ static bool import_write(Importer *importer, MlirOperation op, GabbroError *erro
   if (!import_buffer(reference, op, 1, &index, error))
     return false;
   reference->written[index] = source;
+  reference->places[index] = places_import(op, ir_operand(op, 0));
   reference->arguments[index].role =
       importer->is_read[index] ? GABBRO_ROLE_INOUT : GABBRO_ROLE_OUTPUT;
   return true;
@@ -149,6 +150,7 @@ static bool import_node(Importer *importer, MlirOperation op, int result, Gabbro
     return false;
   if (node->argument >= 0)
     importer->is_read[node->argument] = true;
+  node->is_computed = definition->locate ? node->operands[0]->is_computed : node->argument < 0;
   return true;
 }
 
@@ -233,8 +235,10 @@ void reference_destroy(Reference *reference) {
     free((char *)reference->arguments[i].name);
     free(reference->examples[i].values);
   }
-  for (int i = 0; i < reference->node_count; i++)
+  for (int i = 0; i < reference->node_count; i++) {
     free(reference->nodes[i].region);
+    free(reference->nodes[i].constant);
+  }
   free(reference->nodes);
   free(reference);
 }

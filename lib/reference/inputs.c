@@ -1,68 +1,19 @@
 #include "lib/reference/inputs.h"
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "base/random.h"
 #include "base/util.h"
 #include "lib/reference/attention.h"
+#include "lib/reference/fitter.h"
 #include "lib/reference/region.h"
 
 #include <stdlib.h>
 
-enum { CHUNK = 1 << 16, PROBE_EDGE = 32, PROBE_COUNT = PROBE_EDGE * PROBE_EDGE, MAX_ROUNDS = 4 };
+enum { MAX_ROUNDS = 4 };
 
 static const double wanted_deviation = 2;
 // Of integer products: f16 holds the largest, and i8 has room left for the extreme rows.
 static const double integer_deviation = 1024;
-
-typedef struct {
-  const Reference *reference;
-  const ReferenceCall *call;
-  uint64_t seed;
-  InputPurpose purpose;
-  GabbroError *error;
-} Fitter;
-
-// An argument's buffer. `elements` is NULL for none.
-typedef struct {
-  GabbroType type;
-  void *elements;
-  int64_t count;
-} Input;
-
-static int64_t element_count(const Fitter *fitter, const Node *node) {
-  int64_t count = 1;
-  for (int i = 0; i < node->rank; i++)
-    count *= node_extent(node, i, fitter->call->values);
-  return count;
-}
-
-// The input that `node` only moves and converts, if there is one. The offsets become the input's.
-static Input trace(const Fitter *fitter, const Node *node, int64_t *offsets, size_t count) {
-  for (; node && node->operand_count == 1; node = node->operands[0])
-    if (node->definition->locate)
-      node->definition->locate(node, fitter->call->values, offsets, count);
-  if (!node || node->argument < 0)
-    return (Input){0};
-  return (Input){node->type, fitter->call->values[node->argument].pointer,
-                 element_count(fitter, node)};
-}
-
-static Input input_of(const Fitter *fitter, const Node *node) {
-  return trace(fitter, node, NULL, 0);
-}
-
-// Stores the nearest number that is not subnormal, and that neither wraps nor overflows.
-static void store_near(Input input, int64_t offset, double x) {
-  bool is_float = gabbro_type_is_float(input.type);
-  double most = input.type == GABBRO_TYPE_I8    ? INT8_MAX
-                : input.type == GABBRO_TYPE_F16 ? 65504
-                                                : INT32_MAX;
-  double least = is_float ? smallest_normal(input.type) : 0;
-  double magnitude = is_float ? fabs(x) : round(fabs(x));
-  magnitude = magnitude < least ? least : magnitude > most ? most : magnitude;
-  number_store(input.type, input.elements, offset, copysign(magnitude, x));
-}
 
 // Lengths and offsets.
 
@@ -96,26 +47,6 @@ static void draw_lengths(const Fitter *fitter, const Node *attention) {
 
 // Magnitudes.
 
-typedef struct {
-  Input input;
-  double factor;
-} Scaling;
-
-static bool scale_chunk(int64_t chunk, void *user, GabbroError *error) {
-  (void)error;
-  const Scaling *scaling = user;
-  Input input = scaling->input;
-  for (int64_t i = chunk * CHUNK; i < min64((chunk + 1) * CHUNK, input.count); i++)
-    store_near(input, i, scaling->factor * number_load(input.type, input.elements, i));
-  return true;
-}
-
-static void scale_input(const Fitter *fitter, Input input, int exponent) {
-  if (exponent != 0)
-    parallel_for(ceil_div(input.count, CHUNK), fitter->call->threads, scale_chunk,
-                 &(Scaling){input, ldexp(1, exponent)}, NULL);
-}
-
 static void scale_product(const Fitter *fitter, const Node *product, int exponent) {
   scale_input(fitter, input_of(fitter, product->operands[0]), exponent / 2);
   scale_input(fitter, input_of(fitter, product->operands[1]), exponent - exponent / 2);
@@ -129,16 +60,10 @@ static int exponent_between(double deviation, double wanted) {
                                      : 0;
 }
 
-// The root mean square of a lattice of elements, whose sums share their factors.
+// The root mean square of a probe.
 static bool measure(const Fitter *fitter, const Node *node, double *out_deviation) {
-  int64_t width = node->rank > 0 ? node_extent(node, node->rank - 1, fitter->call->values) : 1;
-  uint64_t height = element_count(fitter, node) / width;
-  int64_t offsets[PROBE_COUNT];
-  for (int i = 0; i < PROBE_COUNT; i++)
-    offsets[i] = (int64_t)(random_at(0, i / PROBE_EDGE) % height) * width +
-                 i % PROBE_EDGE * width / PROBE_EDGE;
   ReferenceValue elements[PROBE_COUNT];
-  if (!node_compute(node, fitter->call, (Batch){offsets, PROBE_COUNT, elements}, fitter->error))
+  if (!fitter_probe(fitter, node, elements))
     return false;
   double squares = 0;
   for (int i = 0; i < PROBE_COUNT; i++)
@@ -213,7 +138,7 @@ static const struct {
 } extreme_rows[] = {{1, RAMP, 16}, {4, SHIFT, -100}, {9, RAMP, -16}, {14, SHIFT, 400}};
 
 static void store_element(const Fitter *fitter, const Node *node, int64_t offset, double x) {
-  Input input = trace(fitter, node, &offset, 1);
+  Input input = trace_input(fitter, node, &offset, 1);
   store_near(input, offset, x);
 }
 
@@ -291,14 +216,14 @@ static bool spoil_unused(const Fitter *fitter, const Node *attention, const Node
         if ((key >= valid.first && key < valid.end) == spoils)
           continue;
         int64_t start = batch * key_count * width + key * key_step, slot = start;
-        trace(fitter, node, &slot, 1);
+        trace_input(fitter, node, &slot, 1);
         bool is_spoilt = spoils && !(is_settled[slot / 8] >> slot % 8 & 1);
         is_settled[slot / 8] |= 1 << slot % 8;
         if (!is_spoilt)
           continue;
         for (int64_t i = 0; i < width; i++)
           offsets[i] = start + i * step;
-        trace(fitter, node, offsets, width);
+        trace_input(fitter, node, offsets, width);
         for (int64_t i = 0; i < width; i++)
           number_store(input.type, input.elements, offsets[i], NAN);
       }
@@ -334,14 +259,19 @@ bool reference_fit_inputs(const Reference *reference, const ReferenceCall *call,
                           InputPurpose purpose, GabbroError *error) {
   Fitter fitter = {reference, call, seed, purpose, error};
   const Node *end = reference->nodes + reference->node_count;
+  draw_compared_integers(&fitter);
   for (const Node *node = reference->nodes; node < end; node++)
     if (node_is_attention(node))
       draw_lengths(&fitter, node);
   fill_examples(&fitter);
+  if (!fit_domains(&fitter))
+    return false;
   for (const Node *node = reference->nodes; node < end; node++) {
     if (node->sum != node || node->result > 0)
       continue;
     const Node *inner = node->operands[0]->sum;
+    if (!inner && node->operand_count > 1 && !node_is_attention(node))
+      inner = node->operands[1]->sum;
     if (node_is_attention(node)) {
       if (!fit_attention(&fitter, node))
         return false;

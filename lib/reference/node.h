@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "gabbro/compiler.h"
 #include "lib/ir/query.h"
+#include "lib/reference/places.h"
 #include "lib/reference/reference.h"
 
 #include <float.h>
@@ -52,8 +53,15 @@ struct Node {
   // The dimension along which sums share the costlier factor, such as a convolution's channels or
   // the columns of a second product; else -1.
   int channel_dimension;
+  bool is_computed; // It is more than the elements of an argument, moved.
 
-  int argument;                         // Of a read.
+  int argument;                         // Of a read,
+  Places places;                        // and where in it the elements are.
+  int64_t starts[GABBRO_MAX_RANK];      // Of a slice or a pad.
+  void *constant;                       // Released with free().
+  bool is_splat;                        // The constant holds one element for all.
+  int axis;                             // Of an iota or a reduce.
+  bool is_maximum;                      // Of a reduce.
   int64_t permutation[GABBRO_MAX_RANK]; // Of a transpose.
   int64_t factors[GABBRO_MAX_RANK];     // Of a repeat.
   bool tf32;                            // Of a gemm.
@@ -75,6 +83,7 @@ struct Reference {
   int argument_count;
   GabbroArgument arguments[GABBRO_MAX_ARGUMENTS];
   const Node *written[GABBRO_MAX_ARGUMENTS]; // What each output receives; NULL for the others.
+  Places places[GABBRO_MAX_ARGUMENTS];       // Of what is written.
   struct {
     int count;
     int64_t *values;
@@ -95,6 +104,14 @@ static inline int64_t node_extent(const Node *node, int dimension, const GabbroV
   return gabbro_size_value(&node->shape[dimension], values);
 }
 
+// The elements in the dimensions after this one; all of them for -1.
+static inline int64_t node_stride(const Node *node, int dimension, const GabbroValue *values) {
+  int64_t stride = 1;
+  for (int i = dimension + 1; i < node->rank; i++)
+    stride *= node_extent(node, i, values);
+  return stride;
+}
+
 static inline ReferenceValue value_exact(double x) { return (ReferenceValue){x, x, x}; }
 
 // The furthest that a kernel's number may be from the value.
@@ -111,7 +128,22 @@ static inline ReferenceValue value_round(GabbroType type, ReferenceValue x) {
   double value = number_round(type, x.value);
   if (x.low == x.high)
     return value_exact(value);
-  return (ReferenceValue){value, number_round(type, x.low), number_round(type, x.high)};
+  ReferenceValue rounded = {value, number_round(type, x.low), number_round(type, x.high)};
+  if (gabbro_type_is_float(type) || rounded.high - rounded.low == x.high - x.low)
+    return rounded;
+  double limit = ldexp(1, gabbro_type_bits(type) - 1); // The integer wraps between its bounds.
+  return (ReferenceValue){value, -limit, limit - 1};
+}
+
+static inline ReferenceValue value_unbounded(double x) {
+  return (ReferenceValue){x, -INFINITY, INFINITY};
+}
+
+// Lets a subnormal of this type count as 0.
+static inline ReferenceValue value_may_flush(GabbroType type, ReferenceValue x) {
+  x.low = x.low > 0 && x.low < smallest_normal(type) ? 0 : x.low;
+  x.high = x.high < 0 && x.high > -smallest_normal(type) ? 0 : x.high;
+  return x;
 }
 
 // For the definitions' `import`.

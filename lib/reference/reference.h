@@ -6,6 +6,7 @@
 #include "gabbro/error.h"
 #include "gabbro/plan.h"
 
+#include <math.h>
 #include <mlir-c/IR.h>
 
 // Immutable, so it may be used from many threads. It keeps nothing of the IR or its context.
@@ -37,6 +38,11 @@ typedef struct {
   double low, high;
 } ReferenceValue;
 
+// Such an element may be anything, NaN included: the root of a number that may be negative, say.
+static inline bool value_is_unbounded(ReferenceValue x) {
+  return x.low == -INFINITY && x.high == INFINITY;
+}
+
 // The most terms that any one sum of the kernel has; 1 if there is no sum.
 int64_t reference_longest_sum(const Reference *reference, const GabbroValue *values);
 
@@ -51,7 +57,12 @@ double reference_chain_work(const Reference *reference, const GabbroValue *value
 // The significant bits that a sum may keep of its factors; 0 if every sum must keep them all.
 int reference_kept_bits(const Reference *reference);
 
-// Computes every output whole and stores it in its buffer.
+// How many elements of output `argument` are written, and whether one lies in a gap between them.
+int64_t reference_written_count(const Reference *reference, const GabbroValue *values,
+                                int argument);
+bool reference_is_gap(const Reference *reference, int argument, int64_t offset);
+
+// Computes every output whole and stores it in its buffer, whose gaps stay as they are.
 bool reference_run(const Reference *reference, const ReferenceCall *call, GabbroError *error);
 
 // Receives a batch of elements with their offsets in the buffer. Batches come in no fixed order and

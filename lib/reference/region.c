@@ -2,57 +2,37 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "lib/reference/comparisons.h"
+#include "lib/reference/reals.h"
 
-#include <math.h>
 #include <mlir-c/BuiltinAttributes.h>
+#include <mlir-c/BuiltinTypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_STEPS = 1024 };
 
-// Each operation is one of three kinds: it has `real` or `integer`, or else it converts its
-// operand. A function of one operand receives it twice.
-typedef struct {
-  const char *name;
-  double (*real)(double x, double y); // Monotonic in each operand while the other is held.
-  int64_t (*integer)(int64_t x, int64_t y);
-} Operation;
+typedef union {
+  ReferenceValue real;
+  IntegerValue integer;
+} Scalar;
 
-static double add_real(double x, double y) { return x + y; }
-static double subtract_real(double x, double y) { return x - y; }
-static double multiply_real(double x, double y) { return x * y; }
-static double negate_real(double x, double y) { return (void)y, -x; }
-static double maximum_real(double x, double y) {
-  return isnan(x) || x > y || (x == y && signbit(y)) ? x : y;
-}
-static double minimum_real(double x, double y) { return -maximum_real(-x, -y); }
-// No operand is wider than 32 bits, so these do not overflow.
-static int64_t add_integer(int64_t x, int64_t y) { return x + y; }
-static int64_t subtract_integer(int64_t x, int64_t y) { return x - y; }
-static int64_t multiply_integer(int64_t x, int64_t y) { return x * y; }
-
-static const Operation operations[] = {
-    {"arith.extf"},
-    {"arith.truncf"},
-    {"arith.extsi"},
-    {"arith.trunci"},
-    {"arith.sitofp"},
-    {"arith.addf", .real = add_real},
-    {"arith.subf", .real = subtract_real},
-    {"arith.mulf", .real = multiply_real},
-    {"arith.negf", .real = negate_real},
-    {"arith.maximumf", .real = maximum_real},
-    {"arith.minimumf", .real = minimum_real},
-    {"arith.addi", .integer = add_integer},
-    {"arith.subi", .integer = subtract_integer},
-    {"arith.muli", .integer = multiply_integer},
-};
+typedef enum { ARGUMENT, CONSTANT, REAL, INTEGER, CONVERSION, COMPARISON, SELECTION } Kind;
 
 // Step i computes value i. The region's arguments come first.
 typedef struct {
-  const Operation *operation; // NULL for an argument or a constant.
-  GabbroType type;
-  int x, y;
-  double constant;
+  Kind kind;
+  GabbroType real_type; // GABBRO_TYPE_NONE for an integer,
+  int bits;             // which has these.
+  int x, y;             // The last two operands, or the only one twice.
+  union {
+    Scalar constant;
+    const RealOperation *real;
+    const IntegerOperation *integer;
+    bool is_unsigned; // The integer that a conversion takes or gives.
+    int predicate;
+    int condition;
+  };
 } Step;
 
 struct Region {
@@ -69,7 +49,10 @@ static bool add_step(Importer *importer, MlirValue value, Step step, GabbroError
   Region *region = importer->region;
   if (region->step_count == MAX_STEPS)
     return fail(error, "the CPU reference takes maps of at most %d values", MAX_STEPS);
-  if (!import_element_type(mlirValueGetType(value), &step.type, error))
+  MlirType type = mlirValueGetType(value);
+  if (mlirTypeIsAInteger(type))
+    step.bits = (int)mlirIntegerTypeGetWidth(type);
+  else if (!import_element_type(type, &step.real_type, error))
     return false;
   importer->values[region->step_count] = value;
   region->steps[region->step_count++] = step;
@@ -84,29 +67,49 @@ static int find_step(const Importer *importer, MlirValue value) {
   return step;
 }
 
-static double constant_value(MlirOperation op) {
+static Scalar constant_value(MlirOperation op) {
   MlirAttribute number = ir_attr(op, "value");
-  return mlirAttributeIsAFloat(number) ? mlirFloatAttrGetValueDouble(number)
-                                       : (double)ir_as_int(number, 0);
+  if (mlirAttributeIsAFloat(number))
+    return (Scalar){.real = value_exact(mlirFloatAttrGetValueDouble(number))};
+  int64_t value = ir_as_int(number, 0);
+  return (Scalar){.integer = {value, value, value}};
+}
+
+static bool is_conversion(MlirOperation op) {
+  static const char *const names[] = {"arith.extf",   "arith.truncf", "arith.extsi",
+                                      "arith.extui",  "arith.trunci", "arith.sitofp",
+                                      "arith.uitofp", "arith.fptosi", "arith.fptoui"};
+  for (int i = 0; i < COUNT_OF(names); i++)
+    if (ir_is(op, names[i]))
+      return true;
+  return false;
 }
 
 static bool import_operation(Importer *importer, MlirOperation op, GabbroError *error) {
-  if (ir_is(op, "arith.constant"))
-    return add_step(importer, ir_result(op, 0), (Step){.constant = constant_value(op)}, error);
   if (ir_is(op, "graph.yield")) {
     importer->region->result = find_step(importer, ir_operand(op, 0));
     return true;
   }
-  Step step = {0};
-  for (int i = 0; i < COUNT_OF(operations); i++)
-    if (ir_is(op, operations[i].name))
-      step.operation = &operations[i];
-  if (!step.operation)
+  Step step;
+  if (ir_is(op, "arith.constant"))
+    step = (Step){CONSTANT, .constant = constant_value(op)};
+  else if (real_operation_find(op))
+    step = (Step){REAL, .real = real_operation_find(op)};
+  else if (integer_operation_find(op))
+    step = (Step){INTEGER, .integer = integer_operation_find(op)};
+  else if (is_conversion(op))
+    step = (Step){CONVERSION, .is_unsigned = strstr(ir_name(op), "ui") != NULL};
+  else if (ir_is(op, "arith.cmpf") || ir_is(op, "arith.cmpi"))
+    step = (Step){COMPARISON, .predicate = (int)ir_as_int(ir_attr(op, "predicate"), 0)};
+  else if (ir_is(op, "arith.select"))
+    step = (Step){SELECTION, .condition = find_step(importer, ir_operand(op, 0))};
+  else
     return import_refuse(op, error);
-  if (ir_as_int(ir_attr(op, "roundingmode"), 0) != 0)
-    return fail(error, "the CPU reference rounds only to nearest even");
-  step.x = find_step(importer, ir_operand(op, 0));
-  step.y = find_step(importer, ir_operand(op, ir_operand_count(op) - 1));
+  int count = ir_operand_count(op);
+  if (count > 0) {
+    step.x = find_step(importer, ir_operand(op, max_int(count - 2, 0)));
+    step.y = find_step(importer, ir_operand(op, count - 1));
+  }
   return add_step(importer, ir_result(op, 0), step, error);
 }
 
@@ -117,7 +120,7 @@ bool region_import(MlirBlock block, Region **out_region, GabbroError *error) {
   importer.region->argument_count = (int)mlirBlockGetNumArguments(block);
   bool ok = true;
   for (int i = 0; ok && i < importer.region->argument_count; i++)
-    ok = add_step(&importer, mlirBlockGetArgument(block, i), (Step){0}, error);
+    ok = add_step(&importer, mlirBlockGetArgument(block, i), (Step){ARGUMENT}, error);
   FOR_EACH_OP(op, block)
   ok = ok && import_operation(&importer, op, error);
   if (ok)
@@ -127,56 +130,107 @@ bool region_import(MlirBlock block, Region **out_region, GabbroError *error) {
   return ok;
 }
 
-// The extremes lie at the corners. A kernel may round the result or, as a fused multiply-add does,
-// hand it on unrounded, so the bounds cover both.
-static ReferenceValue apply_real(const Step *step, ReferenceValue x, ReferenceValue y) {
-  double (*real)(double, double) = step->operation->real;
-  ReferenceValue result = value_exact(real(x.value, y.value));
-  double corners[] = {real(x.low, y.low), real(x.low, y.high), real(x.high, y.low),
-                      real(x.high, y.high)};
-  for (int i = 0; i < COUNT_OF(corners); i++) {
-    result.low = fmin(result.low, corners[i]);
-    result.high = fmax(result.high, corners[i]);
-  }
-  ReferenceValue rounded = value_round(step->type, result);
-  return (ReferenceValue){rounded.value, fmin(result.low, rounded.low),
-                          fmax(result.high, rounded.high)};
+static Scalar convert(const Step *step, const Step *source, Scalar x) {
+  if (source->real_type && step->real_type)
+    return (Scalar){.real = value_round(step->real_type, x.real)};
+  if (source->real_type)
+    return (Scalar){.integer = integer_from_real(x.real, step->bits, step->is_unsigned)};
+  WideValue wide = integer_widen(x.integer, source->bits, step->is_unsigned);
+  if (step->real_type)
+    return (Scalar){.real = integer_to_real(wide, step->real_type)};
+  return (Scalar){.integer = integer_wrap(wide, step->bits)};
 }
 
-static ReferenceValue apply_step(const Step *step, const ReferenceValue *values) {
-  if (!step->operation)
-    return value_exact(step->constant);
-  ReferenceValue x = values[step->x], y = values[step->y];
-  if (step->operation->real)
-    return apply_real(step, x, y);
-  if (!step->operation->integer)
-    return value_round(step->type, x);
-  int64_t wide = step->operation->integer((int64_t)x.value, (int64_t)y.value);
-  return value_exact((double)number_wrap(step->type, wide));
+static Scalar choose(const Step *step, IntegerValue condition, Scalar x, Scalar y) {
+  Scalar chosen = condition.value ? x : y, other = condition.value ? y : x;
+  if (condition.low == condition.high)
+    return chosen;
+  if (step->real_type)
+    return (Scalar){.real = real_or(chosen.real, other.real)};
+  return (Scalar){.integer = integer_or(chosen.integer, other.integer)};
+}
+
+static Scalar apply_step(const Region *region, const Step *step, const Scalar *values) {
+  const Step *source = &region->steps[step->x];
+  Scalar x = values[step->x], y = values[step->y];
+  switch (step->kind) {
+  case REAL:
+    return (Scalar){.real = real_apply(step->real, step->real_type, x.real, y.real)};
+  case INTEGER:
+    return (Scalar){.integer = integer_apply(step->integer, step->bits, x.integer, y.integer)};
+  case CONVERSION:
+    return convert(step, source, x);
+  case COMPARISON:
+    return (Scalar){
+        .integer = source->real_type
+                       ? compare_reals(step->predicate, x.real, y.real, step->x == step->y)
+                       : compare_integers(step->predicate, source->bits, x.integer, y.integer)};
+  case SELECTION:
+    return choose(step, values[step->condition].integer, x, y);
+  default:
+    return step->constant;
+  }
+}
+
+static Scalar from_element(const Step *step, ReferenceValue x) {
+  if (step->real_type)
+    return (Scalar){.real = x};
+  return (Scalar){.integer = {(int64_t)x.value, (int64_t)x.low, (int64_t)x.high}};
+}
+
+static ReferenceValue to_element(const Step *step, Scalar x) {
+  if (step->real_type)
+    return x.real;
+  return (ReferenceValue){(double)x.integer.value, (double)x.integer.low, (double)x.integer.high};
 }
 
 void region_apply(const Region *region, const ReferenceValue *inputs, size_t count,
                   ReferenceValue *out_elements) {
-  ReferenceValue values[MAX_STEPS];
+  Scalar values[MAX_STEPS];
+  memset(values, 0, region->step_count * sizeof *values);
   for (size_t i = 0; i < count; i++) {
     for (int step = 0; step < region->argument_count; step++)
-      values[step] = inputs[step * count + i];
+      values[step] = from_element(&region->steps[step], inputs[step * count + i]);
     for (int step = region->argument_count; step < region->step_count; step++)
-      values[step] = apply_step(&region->steps[step], values);
-    out_elements[i] = values[region->result];
+      values[step] = apply_step(region, &region->steps[step], values);
+    out_elements[i] = to_element(&region->steps[region->result], values[region->result]);
   }
 }
 
 static int unconverted(const Region *region, int step) {
-  const Operation *operation = region->steps[step].operation;
-  bool converts = operation && !operation->real && !operation->integer;
-  return converts ? unconverted(region, region->steps[step].x) : step;
+  return region->steps[step].kind == CONVERSION ? unconverted(region, region->steps[step].x) : step;
+}
+
+static bool takes(const Region *region, const Step *step, int argument) {
+  return unconverted(region, step->x) == argument || unconverted(region, step->y) == argument;
 }
 
 bool region_multiplies_by(const Region *region, int argument) {
   for (const Step *step = region->steps; step < region->steps + region->step_count; step++)
-    if (step->operation && step->operation->real == multiply_real &&
-        (unconverted(region, step->x) == argument || unconverted(region, step->y) == argument))
+    if (step->kind == REAL && strcmp(step->real->name, "arith.mulf") == 0 &&
+        takes(region, step, argument))
+      return true;
+  return false;
+}
+
+bool region_compares(const Region *region, int argument) {
+  for (const Step *step = region->steps; step < region->steps + region->step_count; step++)
+    if ((step->kind == COMPARISON && takes(region, step, argument)) ||
+        (step->kind == SELECTION && unconverted(region, step->condition) == argument))
+      return true;
+  return false;
+}
+
+bool region_has_function(const Region *region) {
+  for (const Step *step = region->steps; step < region->steps + region->step_count; step++)
+    if (step->kind == REAL && step->real->ulps > 0)
+      return true;
+  return false;
+}
+
+bool region_has_infinity(const Region *region) {
+  for (const Step *step = region->steps; step < region->steps + region->step_count; step++)
+    if (step->kind == CONSTANT && step->real_type && !isfinite(step->constant.real.value))
       return true;
   return false;
 }

@@ -13,5 +13,10 @@ void region_apply(const Region *region, const ReferenceValue *inputs, size_t cou
 
 // Whether the region multiplies by this argument, as it is or converted.
 bool region_multiplies_by(const Region *region, int argument);
+// Whether it compares this argument, or selects by it, likewise.
+bool region_compares(const Region *region, int argument);
+// Whether it divides, or takes a root or a transcendental function.
+bool region_has_function(const Region *region);
+bool region_has_infinity(const Region *region); // As a constant.
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "lib/reference/block_product.h"
+#include "lib/reference/numbering.h"
 
 #include <float.h>
 #include <math.h>
@@ -22,45 +23,13 @@ static const uint32_t tf32_lost_bits = (1U << (FLT_MANT_DIG - TF32_PRECISION)) -
 // What is multiplied: the elements, their magnitudes, and the most that those could be in a kernel.
 enum { VALUE, MAGNITUDE, REACH, PLANE_COUNT };
 
-// Keys, numbered in order of first appearance.
-typedef struct {
-  uint32_t *numbers; // Of each key given.
-  int64_t *keys;     // Of each number.
-  size_t count;
-} Numbering;
-
-static bool number_keys(const int64_t *keys, size_t count, Numbering *numbering) {
-  int bits = log2_of((int64_t)count) + 2;
-  size_t mask = ((size_t)1 << bits) - 1;
-  uint32_t *table = calloc(mask + 1, sizeof *table); // A number plus one, or 0.
-  numbering->numbers = calloc(count, sizeof *numbering->numbers);
-  numbering->keys = calloc(count, sizeof *numbering->keys);
-  bool ok = table && numbering->numbers && numbering->keys;
-  for (size_t i = 0; ok && i < count; i++) {
-    size_t slot = (uint64_t)keys[i] * 0x9E3779B97F4A7C15ULL >> (64 - bits);
-    while (table[slot] != 0 && numbering->keys[table[slot] - 1] != keys[i])
-      slot = (slot + 1) & mask;
-    if (table[slot] == 0) {
-      numbering->keys[numbering->count++] = keys[i];
-      table[slot] = (uint32_t)numbering->count;
-    }
-    numbering->numbers[i] = table[slot] - 1;
-  }
-  free(table);
-  return ok;
-}
-
-static void numbering_release(Numbering *numbering) {
-  free(numbering->numbers);
-  free(numbering->keys);
-}
-
 typedef struct {
   Numbering lines;
   size_t group_count;
   int span;       // The lines that are computed at once: whole groups.
   double *panels; // The current stretch: [plane][group][term][line of the group].
-  // For each line, a power of two that divides every element; 0 if some element is uncertain.
+  // For each line, a power of two that divides every element; 0 if some element is uncertain,
+  // and negative if one is without bounds.
   double *quanta;
 } Side;
 
@@ -130,8 +99,7 @@ static double *panel(const Work *work, const Side *side, int plane, size_t group
   return side->panels + (plane * side->group_count + group) * work->depth * BLOCK_EDGE;
 }
 
-// The weight of the lowest bit that is set. Every power of two divides 0.
-static double quantum_of(double magnitude) {
+double quantum_of(double magnitude) {
   uint64_t bits;
   memcpy(&bits, &magnitude, sizeof bits);
   uint64_t cleared_bits = bits << 12 == 0 ? 0 : bits & (bits - 1);
@@ -155,12 +123,6 @@ static ReferenceValue allow_tf32(ReferenceValue x) {
   uint32_t half = (tf32_lost_bits + 1) / 2;
   x.low = fmin(x.low, cut_to_tf32(x.low, x.low < 0 ? half : 0));
   x.high = fmax(x.high, cut_to_tf32(x.high, x.high > 0 ? half : 0));
-  return x;
-}
-
-static ReferenceValue allow_flush(GabbroType type, ReferenceValue x) {
-  x.low = x.low > 0 && x.low < smallest_normal(type) ? 0 : x.low;
-  x.high = x.high < 0 && x.high > -smallest_normal(type) ? 0 : x.high;
   return x;
 }
 
@@ -194,7 +156,7 @@ static void store_group(Work *work, Side *side, size_t first_line, const Referen
       double magnitude = fabs(x.value), reach = magnitude, quantum = quantum_of(magnitude);
       if (x.low < x.high) {
         reach += value_error(x);
-        quantum = 0;
+        quantum = isfinite(reach) ? 0 : -1;
         work->is_uncertain = true;
       }
       values[k * BLOCK_EDGE + line] = x.value;
@@ -216,10 +178,13 @@ static bool load_span(Work *work, int factor_index, size_t first_line, int64_t f
                    &work->offsets[line * depth]);
   if (!compute_elements(work, factor->node, depth * width, error))
     return false;
+  for (int i = 0; factor->node->is_computed && i < depth * width; i++)
+    work->elements[i] = value_round(factor->node->type, work->elements[i]);
   for (int i = 0; work->sums->tf32 && i < depth * width; i++)
     work->elements[i] = allow_tf32(work->elements[i]);
-  for (int i = 0; factor->node->sum && work->call->flushes_subnormals && i < depth * width; i++)
-    work->elements[i] = allow_flush(factor->node->type, work->elements[i]);
+  for (int i = 0; factor->node->is_computed && work->call->flushes_subnormals && i < depth * width;
+       i++)
+    work->elements[i] = value_may_flush(factor->node->type, work->elements[i]);
   for (int line = 0; line < width; line += BLOCK_EDGE)
     store_group(work, side, first_line + line, &work->elements[line * depth], depth);
   return true;
@@ -233,7 +198,7 @@ static bool add_stretch(Work *work, int64_t first, int depth, GabbroError *error
         return false;
 
   bool is_float = gabbro_type_is_float(work->sums->type);
-  int last_plane = !is_float ? VALUE : work->is_uncertain ? REACH : MAGNITUDE;
+  int last_plane = work->is_uncertain ? REACH : is_float ? MAGNITUDE : VALUE;
   for (int plane = VALUE; plane <= last_plane; plane++) {
     for (size_t block = 0; block < work->blocks.count; block++) {
       int64_t key = work->blocks.keys[block];
@@ -278,7 +243,13 @@ static void finish(const Work *work, size_t count, ReferenceValue *out_elements)
     double sum = totals[VALUE], bound = 0;
     if (is_float && isfinite(sum))
       bound = error_bound(work, totals, x->quanta[row] * y->quanta[column], unit, growth);
+    else if (!is_float)
+      bound = totals[REACH] - totals[MAGNITUDE];
     out_elements[i] = value_round(type, (ReferenceValue){sum, sum - bound, sum + bound});
+    // An infinity takes its sign from the other factor.
+    double quantum = fmin(x->quanta[row], y->quanta[column]);
+    if (quantum < 0 || (quantum == 0 && isinf(sum)))
+      out_elements[i] = value_unbounded(out_elements[i].value);
   }
 }
 

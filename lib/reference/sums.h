@@ -26,4 +26,7 @@ typedef struct {
 bool sums_compute(const Sums *sums, const ReferenceCall *call, size_t count,
                   ReferenceValue *out_elements, GabbroError *error);
 
+// The weight of the lowest bit that is set. Every power of two divides 0.
+double quantum_of(double magnitude);
+
 #endif

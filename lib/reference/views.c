@@ -5,14 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The elements in the dimensions after this one.
-static int64_t stride_of(const Node *node, int dimension, const GabbroValue *values) {
-  int64_t stride = 1;
-  for (int i = dimension + 1; i < node->rank; i++)
-    stride *= node_extent(node, i, values);
-  return stride;
-}
-
 // transpose: dimension i of the result is dimension permutation[i] of the source.
 
 bool import_transpose(Reference *reference, MlirOperation op, Node *node, GabbroError *error) {
@@ -33,7 +25,7 @@ void locate_transposed(const Node *node, const GabbroValue *values, int64_t *off
   int64_t extents[GABBRO_MAX_RANK] = {0}, strides[GABBRO_MAX_RANK] = {0};
   for (int i = 0; i < node->rank; i++) {
     extents[i] = node_extent(node, i, values);
-    strides[i] = stride_of(node->operands[0], (int)node->permutation[i], values);
+    strides[i] = node_stride(node->operands[0], (int)node->permutation[i], values);
   }
   for (size_t i = 0; i < count; i++) {
     int64_t rest = offsets[i], offset = 0;
@@ -61,7 +53,7 @@ void locate_repeated(const Node *node, const GabbroValue *values, int64_t *offse
   while (last >= 0 && node->factors[last] == 1)
     last--;
   // The dimensions after the last repeated one make blocks, which move whole.
-  int64_t block = stride_of(node, last, values), start = 0, source_start = 0;
+  int64_t block = node_stride(node, last, values), start = 0, source_start = 0;
   for (size_t i = 0; i < count; i++) {
     if (offsets[i] < start || offsets[i] >= start + block) {
       int64_t rest = offsets[i] / block, stride = block;
@@ -87,13 +79,62 @@ bool import_reshape(Reference *reference, MlirOperation op, Node *node, GabbroEr
   int channels = source->channel_dimension;
   for (int i = 0; channels >= 0 && i < node->rank; i++)
     if (node->shape[i].factor == source->shape[channels].factor &&
-        stride_of(node, i, NULL) == stride_of(source, channels, NULL))
+        node_stride(node, i, NULL) == node_stride(source, channels, NULL))
       node->channel_dimension = i;
   return true;
 }
 
 void locate_reshaped(const Node *node, const GabbroValue *values, int64_t *offsets, size_t count) {
   (void)node, (void)values, (void)offsets, (void)count;
+}
+
+// slice and pad: one tensor is the part of the other that begins at `starts`.
+
+bool import_part(Reference *reference, MlirOperation op, Node *node, GabbroError *error) {
+  (void)reference;
+  if (!import_require_operands(node, 1, error))
+    return false;
+  ir_as_array(ir_attr(op, "starts"), node->starts, GABBRO_MAX_RANK);
+  node->channel_dimension = node->operands[0]->channel_dimension;
+  return true;
+}
+
+// The source's element whose coordinates are `direction` times the starts further on, or -1.
+static int64_t shifted_offset(const Node *node, int64_t offset, int direction) {
+  int64_t shifted = 0, stride = 1;
+  for (int i = node->rank - 1; i >= 0; i--) {
+    int64_t coordinate = offset % node->shape[i].factor + direction * node->starts[i];
+    if (coordinate < 0 || coordinate >= node->operands[0]->shape[i].factor)
+      return -1;
+    shifted += coordinate * stride;
+    offset /= node->shape[i].factor;
+    stride *= node->operands[0]->shape[i].factor;
+  }
+  return shifted;
+}
+
+void locate_sliced(const Node *node, const GabbroValue *values, int64_t *offsets, size_t count) {
+  (void)values;
+  for (size_t i = 0; i < count; i++)
+    offsets[i] = shifted_offset(node, offsets[i], 1);
+}
+
+bool compute_pad(const Node *node, const ReferenceCall *call, Batch batch, GabbroError *error) {
+  int64_t *offsets = calloc(batch.count, sizeof *offsets);
+  if (!offsets)
+    return fail(error, "out of memory");
+  size_t count = 0;
+  for (size_t i = 0; i < batch.count; i++) {
+    offsets[count] = shifted_offset(node, batch.offsets[i], -1);
+    count += offsets[count] >= 0;
+  }
+  bool ok = count == 0 ||
+            node_compute(node->operands[0], call, (Batch){offsets, count, batch.elements}, error);
+  for (size_t i = batch.count; ok && i-- > 0;)
+    batch.elements[i] =
+        shifted_offset(node, batch.offsets[i], -1) < 0 ? value_exact(0) : batch.elements[--count];
+  free(offsets);
+  return ok;
 }
 
 bool compute_view(const Node *node, const ReferenceCall *call, Batch batch, GabbroError *error) {

@@ -28,7 +28,8 @@ void element_print_name(const Buffer *buffer, const GabbroValue *values, int64_t
 
 static Finding judge(int64_t offset, double got, ReferenceValue expected) {
   Finding finding = {offset, expected};
-  if (got == expected.value || (isnan(got) && isnan(expected.value)))
+  if (got == expected.value || (isnan(got) && isnan(expected.value)) ||
+      value_is_unbounded(expected))
     return finding;
   // Asking whether it is inside, not whether it is outside, makes NaN fail.
   finding.is_wrong = !(expected.low <= got && got <= expected.high);
@@ -55,6 +56,7 @@ static void compare(const int64_t *offsets, const ReferenceValue *elements, size
       comparison->worst = finding;
     comparison->wrong += finding.is_wrong;
     comparison->filled += finding.is_wrong && element_holds_fill(buffer, offsets[i]);
+    comparison->unbounded += value_is_unbounded(elements[i]);
     comparison->non_finite += !finding.is_wrong && !isfinite(got);
   }
 }
@@ -87,8 +89,10 @@ void comparison_print(const Comparison *comparison, FILE *stream) {
     fprintf(stream, ", %" PRId64 " left as 0xFF bytes", comparison->filled);
   if (comparison->non_finite > 0)
     fprintf(stream, ", %" PRId64 " rightly NaN or infinite", comparison->non_finite);
+  if (comparison->unbounded > 0)
+    fprintf(stream, ", %" PRId64 " that may be anything", comparison->unbounded);
   if (comparison->wrong > 0 || comparison->worst.distance > 0)
     print_worst(comparison, stream);
-  else
+  else if (comparison->unbounded == 0)
     fputs(", all equal to the reference", stream);
 }

@@ -22,6 +22,7 @@ typedef struct {
   int64_t checked, wrong;
   int64_t filled;     // Of the wrong ones, those that still hold the fill.
   int64_t non_finite; // Of the right ones, those that are NaN or infinite as the reference is.
+  int64_t unbounded;  // Of the right ones, those of which the reference can say nothing.
   Finding worst;      // The same in whatever order the elements come.
 } Comparison;
 

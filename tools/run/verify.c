@@ -153,7 +153,8 @@ static bool compare_values(const Check *check, int index, Comparison *comparison
   if (!reference_compute_spread(reference, &check->call, index, value_limit(check, index), sink,
                                 error))
     return false;
-  if (comparison->checked == buffer->count || comparison->wrong > 0)
+  if (comparison->checked == reference_written_count(reference, check->call.values, index) ||
+      comparison->wrong > 0)
     return true;
   // A NaN, an infinity or an untouched prefill must not hide between the checked elements.
   const GabbroArgument *argument = buffer->argument;
@@ -162,7 +163,8 @@ static bool compare_values(const Check *check, int index, Comparison *comparison
   size_t count = 0, counts[2] = {0};
   for (int64_t i = 0; i < buffer->count; i++) {
     double value = number_load(argument->type, buffer->after, i);
-    if ((!isfinite(value) || value == prefill) && counts[value == prefill]++ < MAX_SUSPECTS)
+    if ((!isfinite(value) || value == prefill) && !reference_is_gap(reference, index, i) &&
+        counts[value == prefill]++ < MAX_SUSPECTS)
       offsets[count++] = i;
   }
   return reference_compute_chosen(reference, &check->call, index, offsets, count, sink, error);
@@ -190,6 +192,22 @@ static void check_outside_sample(Check *check, int index) {
   }
 }
 
+// Not even a prefill may touch a gap, which can belong to another tensor.
+static void check_gaps(Check *check, int index) {
+  const Reference *reference = check->verification->reference;
+  const Buffer *buffer = &check->buffers->items[index];
+  if (reference_written_count(reference, check->call.values, index) == buffer->count)
+    return;
+  size_t width = number_bytes(buffer->argument->type);
+  for (int64_t i = 0; i < buffer->count && !check->failed; i++) {
+    bool is_kept = buffer->before ? memcmp((char *)buffer->before + i * width,
+                                           (char *)buffer->after + i * width, width) == 0
+                                  : element_holds_fill(buffer, i);
+    if (!is_kept && reference_is_gap(reference, index, i))
+      report_element(check, buffer, i, "was written, but lies in a gap");
+  }
+}
+
 // Lists the elements that must be written and hold the fill, or only counts them.
 static size_t find_filled(const Check *check, int index, int64_t *out_offsets) {
   const Buffer *buffer = &check->buffers->items[index];
@@ -199,7 +217,8 @@ static size_t find_filled(const Check *check, int index, int64_t *out_offsets) {
   for (int64_t i = 0; i < candidates; i++) {
     int64_t offset = sample ? sample->elements[index].offsets[i] : i;
     if (((const uint8_t *)buffer->after)[offset * width] != BUFFER_FILL ||
-        !element_holds_fill(buffer, offset))
+        !element_holds_fill(buffer, offset) ||
+        reference_is_gap(check->verification->reference, index, offset))
       continue;
     if (out_offsets)
       out_offsets[count] = offset;
@@ -244,6 +263,7 @@ static bool check_output(Check *check, int index, Comparison *comparison, Gabbro
     comparison_print(comparison, check->report);
     check->failed = true;
   }
+  check_gaps(check, index);
   const GabbroArgument *argument = comparison->buffer->argument;
   if (check->failed || argument->role != GABBRO_ROLE_OUTPUT)
     return true;

@@ -1,0 +1,106 @@
+// domains.c: changing test data so that the maps of a graph have something to show.
+#include "base/random.h"
+#include "lib/reference/fitter.h"
+#include "lib/reference/region.h"
+
+enum { MAX_SHRINKINGS = 6 };
+
+// An i8 is taken for a mask, and half of it becomes 0. An i32 is taken for a coordinate.
+static void draw_compared(const Fitter *fitter, const Node *map, Input input, uint64_t seed) {
+  int64_t extent = map->rank > 0 ? node_extent(map, map->rank - 1, fitter->call->values) : 2;
+  for (int64_t i = 0; i < input.count; i++) {
+    if (input.type == GABBRO_TYPE_I32)
+      store_near(input, i, (double)(random_at(seed, i) % (uint64_t)extent));
+    else if (input.type == GABBRO_TYPE_I8 && random_at(seed, i) % 2 == 0)
+      store_near(input, i, 0);
+  }
+}
+
+void draw_compared_integers(const Fitter *fitter) {
+  const Reference *reference = fitter->reference;
+  for (const Node *node = reference->nodes; node < reference->nodes + reference->node_count;
+       node++) {
+    for (int i = 0; node->region && i < node->operand_count; i++) {
+      const Node *operand = node->operands[i];
+      if (operand->is_computed || !region_compares(node->region, i))
+        continue;
+      while (operand->argument < 0)
+        operand = operand->operands[0];
+      draw_compared(fitter, node, input_of(fitter, operand),
+                    random_at(~fitter->seed, 2 + operand->argument));
+    }
+  }
+}
+
+// Marks the read of each argument that `node` depends on.
+static void find_reads(const Node *node, const Node *reads[GABBRO_MAX_ARGUMENTS]) {
+  if (node->argument >= 0)
+    reads[node->argument] = node;
+  for (int i = 0; i < node->operand_count; i++)
+    find_reads(node->operands[i], reads);
+}
+
+typedef struct {
+  int nans, infinities;
+} Faults;
+
+static bool count_faults(const Fitter *fitter, const Node *node, Faults *faults) {
+  ReferenceValue elements[PROBE_COUNT];
+  if (!fitter_probe(fitter, node, elements))
+    return false;
+  for (int i = 0; i < PROBE_COUNT; i++) {
+    faults->nans += isnan(elements[i].value) != 0;
+    faults->infinities += isinf(elements[i].value) != 0;
+  }
+  return true;
+}
+
+static void change_inputs(const Fitter *fitter, const Node *map, bool drops_signs) {
+  const Node *reads[GABBRO_MAX_ARGUMENTS] = {0};
+  find_reads(map, reads);
+  for (int argument = 0; argument < GABBRO_MAX_ARGUMENTS; argument++) {
+    Input input = input_of(fitter, reads[argument]);
+    if (!input.elements || fitter->reference->examples[argument].count > 0)
+      continue;
+    if (!drops_signs)
+      scale_input(fitter, input, -1);
+    for (int64_t i = 0; drops_signs && i < input.count; i++)
+      store_near(input, i, fabs(number_load(input.type, input.elements, i)));
+  }
+}
+
+// NaN is put down to negative numbers, and more than a few infinities to large ones.
+static bool fit_map(const Fitter *fitter, const Node *map) {
+  Faults own = {0}, inherited = {0};
+  if (!count_faults(fitter, map, &own))
+    return false;
+  for (int i = 0; own.nans + own.infinities > 0 && i < map->operand_count; i++)
+    if (!count_faults(fitter, map->operands[i], &inherited))
+      return false;
+  if (inherited.nans + inherited.infinities > 0)
+    return true;
+  if (own.nans > 0)
+    change_inputs(fitter, map, true);
+  bool may_overflow = own.nans + own.infinities > 0 && !region_has_infinity(map->region);
+  for (int round = 0; may_overflow && round < MAX_SHRINKINGS; round++) {
+    Faults left = {0};
+    if (!count_faults(fitter, map, &left))
+      return false;
+    if (left.infinities <= PROBE_COUNT / 64)
+      break;
+    change_inputs(fitter, map, false);
+  }
+  return true;
+}
+
+bool fit_domains(const Fitter *fitter) {
+  const Reference *reference = fitter->reference;
+  bool has_function = false; // So far. Without one, overflow is left to the fitting of products.
+  for (const Node *node = reference->nodes; node < reference->nodes + reference->node_count;
+       node++) {
+    has_function |= node->region && region_has_function(node->region);
+    if (has_function && node->region && gabbro_type_is_float(node->type) && !fit_map(fitter, node))
+      return false;
+  }
+  return true;
+}
