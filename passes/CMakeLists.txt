@@ -1,5 +1,7 @@
 add_library(gabbro_compiler STATIC
   compile.c output_tiles.c pass.c pipeline.c problem.c serialize.c
+  import/function.c import/migraphx.c import/migraphx_buffers.c import/migraphx_elementwise.c
+  import/migraphx_sums.c import/migraphx_values.c import/migraphx_views.c
   graph/chain_program.c graph/configure.c graph/conv.c graph/conv_direct.c graph/conv_frames.c
   graph/frame_view.c graph/framed.c graph/frames.c graph/gemm_program.c graph/grid.c graph/keys.c
   graph/match.c graph/operand.c graph/phases.c graph/signature.c graph/softmax.c graph/tile.c

@@ -7,11 +7,14 @@
 #include "lib/ir/builder.h"
 #include "lib/ir/context.h"
 #include "lib/ir/query.h"
+#include "passes/import/import.h"
 #include "passes/pass.h"
 
 #include <mlir-c/Conversion.h>
+#include <mlir-c/Dialect/Arith.h>
 #include <mlir-c/Dialect/GPU.h>
 #include <mlir-c/Dialect/LLVM.h>
+#include <mlir-c/Dialect/Math.h>
 #include <mlir-c/Dialect/ROCDL.h>
 #include <mlir-c/Dialect/SCF.h>
 #include <mlir-c/Transforms.h>
@@ -23,9 +26,12 @@ typedef struct {
   const char *name;
   bool (*run)(Kernel *kernel);
   const char *description;
+  bool (*import)(MlirOperation function, Arena *arena); // In place of `run`, at STAGE_IMPORT.
 } PassRow;
 
 static const PassRow passes[] = {
+    {STAGE_IMPORT, "gabbro-import-migraphx", NULL,
+     "Turn each function of the migraphx dialect into a graph", import_migraphx_pass},
     {STAGE_CONFIGURE, "gabbro-configure", configure_pass,
      "Complete and check each kernel's configuration"},
     {STAGE_GPU, "gabbro-tile", tile_pass, "Turn a graph into what one workgroup does"},
@@ -52,11 +58,12 @@ const char *pipeline_pass_description(int index) {
   return index < COUNT_OF(passes) ? passes[index].description : NULL;
 }
 
-// The row of the last pass that the kernel has been through, which `gabbro.after` names; or -1.
+// The row of the last pass that the kernel has been through, which `gabbro.after` names. A graph
+// has been through the imports.
 static int last_pass(MlirOperation function) {
   const char *name = ir_as_string(ir_field(ir_attr(function, "gabbro.after"), "pass"), "");
   int row = COUNT_OF(passes) - 1;
-  while (row >= 0 && strcmp(passes[row].name, name) != 0)
+  while (passes[row].stage != STAGE_IMPORT && strcmp(passes[row].name, name) != 0)
     row--;
   return row;
 }
@@ -66,15 +73,16 @@ static bool run_on_kernel(const PassRow *row, Kernel *kernel) {
   int index = (int)(row - passes), last = last_pass(function);
   const char *chip = kernel->target.chip->name;
   const char *lowered_for = ir_as_string(ir_field(ir_attr(function, "gabbro.after"), "chip"), chip);
-  if (last > 0 && strcmp(lowered_for, chip) != 0)
+  bool is_lowered = passes[last].stage > STAGE_CONFIGURE;
+  if (is_lowered && strcmp(lowered_for, chip) != 0)
     return ir_fail(function, "@%s has been lowered for %s, and cannot be compiled for %s",
                    kernel_name(function), lowered_for, chip);
-  if (last > 0 && last >= index)
+  if (is_lowered && last >= index)
     return true;
   if (last < index - 1)
     return ir_fail(function, "%s needs %s to run first", row->name, pipeline_pass_name(last + 1));
-  if (index > 0 && (!config_is_complete(&kernel->config) ||
-                    (kernel->has_then && !config_is_complete(&kernel->then))))
+  if (row->stage > STAGE_CONFIGURE && (!config_is_complete(&kernel->config) ||
+                                       (kernel->has_then && !config_is_complete(&kernel->then))))
     return ir_fail(function, "%s needs a complete configuration", row->name);
   bool has_body = !mlirBlockIsNull(ir_body(function));
   if (has_body != (row->stage != STAGE_BINARY))
@@ -98,18 +106,23 @@ typedef struct {
 static void run_pass(MlirOperation module, MlirExternalPass pass, void *user) {
   const Instance *instance = user;
   Arena arena = {0};
-  int count, kernels = 0;
+  const PassRow *row = instance->row;
+  int count, functions = 0;
   MlirOperation *ops = ir_list_ops(&arena, ir_body(module), &count);
   for (int i = 0; i < count; i++) // A pass may destroy the module's other operations.
-    if (is_kernel(ops[i]))
-      ops[kernels++] = ops[i];
+    if (row->import ? ir_is(ops[i], "func.func") : is_kernel(ops[i]))
+      ops[functions++] = ops[i];
   bool ok = true;
-  for (int i = 0; ok && i < kernels; i++) {
+  for (int i = 0; ok && i < functions; i++) {
+    if (row->import) {
+      ok = row->import(ops[i], &arena);
+      continue;
+    }
     Kernel kernel;
     GabbroError error;
     ok = kernel_open(ops[i], &arena, &kernel, &error) || ir_fail(ops[i], "%s", error.message);
     kernel.options = instance->options;
-    ok = ok && run_on_kernel(instance->row, &kernel);
+    ok = ok && run_on_kernel(row, &kernel);
   }
   arena_release(&arena);
   if (!ok)
@@ -120,23 +133,29 @@ static void do_nothing(void *user) { (void)user; }
 static void *share(void *user) { return user; }
 
 static MlirPass create_pass(const void *data) {
+  enum { GRAPH_DIALECTS = 4 }; // The first ones below.
   const Instance *instance = data;
   const PassRow *row = instance->row;
-  MlirDialectHandle dialects[] = {mlirGetDialectHandle__scf__(), mlirGetDialectHandle__gpu__(),
-                                  mlirGetDialectHandle__llvm__(), mlirGetDialectHandle__rocdl__()};
+  MlirDialectHandle dialects[] = {mlirGetDialectHandle__graph__(), mlirGetDialectHandle__arith__(),
+                                  mlirGetDialectHandle__math__(),  mlirGetDialectHandle__tile__(),
+                                  mlirGetDialectHandle__scf__(),   mlirGetDialectHandle__gpu__(),
+                                  mlirGetDialectHandle__llvm__(),  mlirGetDialectHandle__rocdl__()};
   MlirExternalPassCallbacks callbacks = {do_nothing, do_nothing, NULL, share, run_pass};
   return mlirCreateExternalPass(mlirTypeIDCreate(row), ir_ref(row->name), ir_ref(row->name),
                                 ir_ref(row->description), ir_ref("builtin.module"),
-                                row->stage == STAGE_CONFIGURE ? 0 : COUNT_OF(dialects), dialects,
-                                callbacks, (void *)instance);
+                                row->stage <= STAGE_CONFIGURE ? GRAPH_DIALECTS : COUNT_OF(dialects),
+                                dialects, callbacks, (void *)instance);
 }
 
+// For pass managers that are not ours, by optimisation level.
+static const PipelineOptions plain_options[] = {{0}, {1}, {2}, {3}};
+static Instance plain_instances[COUNT_OF(plain_options)][COUNT_OF(passes)];
+
 static void register_once(void) {
-  static const PipelineOptions defaults = {.opt_level = 3};
-  static Instance instances[COUNT_OF(passes)];
   for (int i = 0; i < COUNT_OF(passes); i++) {
-    instances[i] = (Instance){&passes[i], &defaults};
-    glue_register_pass(create_pass, &instances[i]);
+    for (int level = 0; level < COUNT_OF(plain_options); level++)
+      plain_instances[level][i] = (Instance){&passes[i], &plain_options[level]};
+    glue_register_pass(create_pass, &plain_instances[COUNT_OF(plain_options) - 1][i]);
   }
   mlirRegisterTransformsCanonicalizer();
   mlirRegisterTransformsCSE();
@@ -153,17 +172,23 @@ void pipeline_register_passes(void) {
 
 static void ignore_text(MlirStringRef text, void *user) { (void)text, (void)user; }
 
-static bool add_passes(MlirPassManager manager, Stage last, Instance *instances) {
+static bool add_passes(MlirPassManager manager, Stage first, Stage last, Instance *instances) {
   bool ok = true;
   for (int i = 0; i < COUNT_OF(passes); i++) {
     if (passes[i].stage == STAGE_BINARY && last >= STAGE_ROCDL)
       ok = mlirLogicalResultIsSuccess(
           mlirOpPassManagerAddPipeline(mlirPassManagerGetAsOpPassManager(manager),
                                        ir_ref(upstream_conversions), ignore_text, NULL));
-    if (passes[i].stage <= last)
+    if (passes[i].stage >= first && passes[i].stage <= last)
       mlirPassManagerAddOwnedPass(manager, create_pass(&instances[i]));
   }
   return ok;
+}
+
+bool pipeline_add(MlirPassManager manager, Stage first, Stage last, int opt_level) {
+  pipeline_register_passes();
+  return opt_level >= 0 && opt_level < COUNT_OF(plain_options) &&
+         add_passes(manager, first, last, plain_instances[opt_level]);
 }
 
 bool pipeline_run(MlirModule module, Stage last, const PipelineOptions *options,
@@ -179,7 +204,7 @@ bool pipeline_run(MlirModule module, Stage last, const PipelineOptions *options,
   mlirPassManagerEnableVerifier(manager, options->verify_passes);
   Diagnostics diagnostics;
   diagnostics_attach(&diagnostics, context);
-  bool ok = add_passes(manager, last, instances);
+  bool ok = add_passes(manager, STAGE_IMPORT, last, instances);
   if (ok && options->prepare)
     options->prepare(manager, options->user);
   ok = ok &&

@@ -10,6 +10,7 @@
 // Each stage takes what the one before it leaves, and passes over kernels that are already further
 // on. Host functions in the module are left alone.
 typedef enum {
+  STAGE_IMPORT,    // Turns functions in other dialects into graph-level kernels.
   STAGE_CONFIGURE, // Chooses or checks each kernel's configuration.
   STAGE_GPU,       // Leaves gpu.module @K_module in upstream dialects, and K as a declaration.
   STAGE_ROCDL,     // Converts each gpu.module to the LLVM dialect.
@@ -30,6 +31,11 @@ typedef struct {
 // Runs every stage up to and including `last`.
 bool pipeline_run(MlirModule module, Stage last, const PipelineOptions *options,
                   GabbroError *error);
+
+// Adds the stages from `first` to `last` to a pass manager that someone else runs, on a module. The
+// level is LLVM's, from 0 to 3. The context needs the dialects of ir_register_dialects(), unless
+// `last` is before STAGE_GPU.
+bool pipeline_add(MlirPassManager manager, Stage first, Stage last, int opt_level);
 
 // Makes Gabbro's passes, and the upstream ones that it links, known to textual pass pipelines.
 void pipeline_register_passes(void);

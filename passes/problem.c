@@ -8,6 +8,7 @@
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/context.h"
 #include "lib/ir/query.h"
+#include "passes/pipeline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -133,10 +134,23 @@ bool problem_add_example(GabbroProblem *problem, const char *argument, const int
   return true;
 }
 
+static bool read_graph(MlirContext context, const char *text, size_t size, const char *source_name,
+                       MlirModule *out_module, GabbroError *error) {
+  MlirModule module;
+  if (!ir_parse(context, text, size, source_name, &module, error))
+    return false;
+  if (!pipeline_run(module, STAGE_IMPORT, &(PipelineOptions){0}, error)) {
+    mlirModuleDestroy(module);
+    return false;
+  }
+  *out_module = module;
+  return true;
+}
+
 static bool check_text(const char *text, size_t size, const char *source_name, GabbroError *error) {
   MlirContext context = ir_context_create();
   MlirModule module;
-  bool ok = ir_parse(context, text, size, source_name, &module, error);
+  bool ok = read_graph(context, text, size, source_name, &module, error);
   if (ok) {
     int kernels = 0;
     FOR_EACH_OP(op, mlirModuleGetBody(module)) { kernels += is_kernel(op); }
@@ -204,7 +218,7 @@ bool problem_build(const GabbroProblem *problem, const GabbroOptions *options, M
                 options->struct_size, sizeof *options);
   if (problem->kind != PROBLEM_TEXT)
     *out_module = build_described(problem, context);
-  else if (!ir_parse(context, problem->text, problem->size, problem->name, out_module, error))
+  else if (!read_graph(context, problem->text, problem->size, problem->name, out_module, error))
     return false;
   if (options)
     kernel_override_options(*out_module, options);

@@ -11,6 +11,7 @@ extern "C" {
 
 MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Graph, graph);
 MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Tile, tile);
+MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(MIGraphX, migraphx);
 
 // Defined in C. The ops' verifiers call it after their operands and attributes have been checked.
 bool ir_verify_op(MlirOperation op);
@@ -21,6 +22,18 @@ MlirAttribute glue_layout_get(MlirAttribute fields);
 MlirAttribute glue_layout_fields(MlirAttribute layout);
 MlirAttribute glue_swizzle_get(MlirAttribute fields);
 MlirAttribute glue_swizzle_fields(MlirAttribute swizzle);
+
+// !migraphx.shaped. The arrays that are read live as long as the context, and any other type reads
+// as a null element.
+typedef struct {
+  MlirType element;
+  size_t rank, stride_count;
+  const int64_t *shape, *strides;
+} GlueShaped;
+MlirType glue_shaped_get(GlueShaped fields);
+GlueShaped glue_shaped_fields(MlirType type);
+
+MlirContext glue_pass_manager_context(MlirPassManager manager);
 
 // Adds the translations to LLVM IR of the dialects that kernels and host code end in.
 void glue_register_translations(MlirDialectRegistry registry);

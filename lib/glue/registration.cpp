@@ -24,4 +24,8 @@ void glue_register_pass(MlirPass (*create)(const void *data), const void *data) 
   mlir::registerPass([=] { return std::unique_ptr<mlir::Pass>(unwrap(create(data))); });
 }
 
+MlirContext glue_pass_manager_context(MlirPassManager manager) {
+  return wrap(unwrap(manager)->getContext());
+}
+
 void *glue_malloc(size_t bytes) { return llvm::safe_malloc(bytes); }

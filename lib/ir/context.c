@@ -27,11 +27,16 @@ static MlirDialectHandle (*const dialects[])(void) = {
     mlirGetDialectHandle__gpu__,   mlirGetDialectHandle__rocdl__,  mlirGetDialectHandle__nvvm__,
 };
 
-MlirContext ir_context_create(void) {
-  MlirDialectRegistry registry = mlirDialectRegistryCreate();
+void ir_register_dialects(MlirDialectRegistry registry) {
   for (int i = 0; i < COUNT_OF(dialects); i++)
     mlirDialectHandleInsertDialect(dialects[i](), registry);
+  mlirDialectHandleInsertDialect(mlirGetDialectHandle__migraphx__(), registry);
   glue_register_translations(registry);
+}
+
+MlirContext ir_context_create(void) {
+  MlirDialectRegistry registry = mlirDialectRegistryCreate();
+  ir_register_dialects(registry);
   MlirContext context = mlirContextCreateWithRegistry(registry, false);
   mlirDialectRegistryDestroy(registry);
   ir_load_dialects(context, "graph tile func arith");

@@ -12,6 +12,8 @@ enum { IR_MAX_TEXT_BYTES = 64 << 20, IR_MAX_NESTING = 128 };
 // A single-threaded context that can load every dialect of the kernel pipeline, and func, arith,
 // scf, cf, memref, math and llvm for host code. Release it with mlirContextDestroy().
 MlirContext ir_context_create(void);
+// The same dialects, for a context that someone else has made.
+void ir_register_dialects(MlirDialectRegistry registry);
 
 // Loads the dialects in a list such as "arith scf", so that their operations can be created. A pass
 // must not call it. Graph, tile, func and arith are always loaded.

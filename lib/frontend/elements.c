@@ -1,0 +1,63 @@
+#include "lib/frontend/elements.h"
+
+#include "lib/frontend/graph.h"
+
+MlirValue element_float(Builder *b, MlirType type, double value) {
+  return ir_value(b, "arith.constant", NO_VALUES, type,
+                  ATTRS({"value", mlirFloatAttrDoubleGet(b->context, type, value)}));
+}
+
+MlirValue element_unary(Builder *b, const char *name, MlirValue x) {
+  return ir_value(b, name, VALUES(x), mlirValueGetType(x), NO_ATTRS);
+}
+
+MlirValue element_binary(Builder *b, const char *name, MlirValue x, MlirValue y) {
+  return ir_value(b, name, VALUES(x, y), mlirValueGetType(x), NO_ATTRS);
+}
+
+MlirValue element_compare(Builder *b, Comparison comparison, bool is_unsigned, MlirValue x,
+                          MlirValue y) {
+  // The arith dialect's numbers for the predicates, in the order of Comparison.
+  static const int floats[] = {1, 13, 2, 3}, integers[2][4] = {{0, 1, 4, 5}, {0, 1, 8, 9}};
+  bool is_float = mlirTypeIsAFloat(mlirValueGetType(x));
+  int predicate = (is_float ? floats : integers[is_unsigned])[comparison];
+  return ir_value(b, is_float ? "arith.cmpf" : "arith.cmpi", VALUES(x, y),
+                  ir_int_type(b->context, 1),
+                  ATTRS({"predicate", ir_i64_attr(b->context, predicate)}));
+}
+
+static MlirValue saturate(Builder *b, MlirValue x, NumberType to) {
+  MlirType f32 = mlirValueGetType(x), i32 = ir_int_type(b->context, 32);
+  int bits = gabbro_type_bits(to.type);
+  int64_t limit = INT64_C(1) << (bits - !to.is_unsigned), least = to.is_unsigned ? 0 : -limit;
+  MlirValue bounded = element_binary(b, "arith.maxnumf", x, element_float(b, f32, (double)least));
+  if (bits < 32)
+    bounded = element_binary(b, "arith.minnumf", bounded, ir_constant(b, f32, limit - 1));
+  MlirValue integer =
+      ir_cast(b, to.is_unsigned && bits == 32 ? "arith.fptoui" : "arith.fptosi", bounded, i32);
+  if (bits == 32) { // The largest integer is no f32.
+    MlirValue over = element_compare(b, COMPARE_AT_LEAST, false, x, ir_constant(b, f32, limit));
+    integer = ir_select(b, over, ir_i32(b, limit - 1), integer);
+  }
+  if (!to.is_unsigned) {
+    MlirValue is_number = element_compare(b, COMPARE_EQUAL, false, x, x);
+    integer = ir_select(b, is_number, integer, ir_i32(b, 0));
+  }
+  return element_convert(b, integer, to.type);
+}
+
+MlirValue element_cast(Builder *b, MlirValue x, NumberType from, NumberType to) {
+  MlirType type = ir_element_type(b->context, to.type);
+  if (from.type == to.type)
+    return x;
+  if (gabbro_type_is_float(from.type)) {
+    MlirValue wide = element_convert(b, x, GABBRO_TYPE_F32);
+    return gabbro_type_is_float(to.type) ? element_convert(b, wide, to.type)
+                                         : saturate(b, wide, to);
+  }
+  if (from.is_unsigned && gabbro_type_is_float(to.type))
+    return ir_cast(b, "arith.uitofp", x, type);
+  if (from.is_unsigned && gabbro_type_bits(to.type) > gabbro_type_bits(from.type))
+    return ir_cast(b, "arith.extui", x, type);
+  return element_convert(b, x, to.type);
+}

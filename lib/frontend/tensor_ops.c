@@ -1,0 +1,122 @@
+#include "lib/frontend/tensor_ops.h"
+
+#include "lib/frontend/graph.h"
+#include "lib/frontend/product_types.h"
+#include "lib/ir/query.h"
+
+#include <string.h>
+
+Dims dims_of(MlirValue tensor) {
+  Dims dims = {ir_rank(tensor)};
+  for (int d = 0; d < dims.rank; d++)
+    dims.extents[d] = ir_extent(tensor, d);
+  return dims;
+}
+
+int64_t dims_count(Dims dims) {
+  int64_t count = 1;
+  for (int d = 0; d < dims.rank; d++)
+    count *= dims.extents[d];
+  return count;
+}
+
+bool dims_equal(Dims x, Dims y) {
+  return x.rank == y.rank && memcmp(x.extents, y.extents, (size_t)x.rank * sizeof *x.extents) == 0;
+}
+
+MlirType dims_tensor_type(MlirContext context, Dims dims, GabbroType element) {
+  return graph_tensor_type(context, element, dims.extents, dims.rank);
+}
+
+static MlirValue apply(Builder *b, const char *name, MlirValue source, Dims dims, Attrs attrs) {
+  return ir_value(b, name, VALUES(source), dims_tensor_type(b->context, dims, ir_element(source)),
+                  attrs);
+}
+
+MlirValue tensor_reshape(Builder *b, MlirValue source, Dims dims) {
+  if (!dims_equal(dims_of(source), dims) && ir_is(ir_definition(source), "graph.reshape"))
+    source = ir_operand(ir_definition(source), 0);
+  return dims_equal(dims_of(source), dims) ? source
+                                           : apply(b, "graph.reshape", source, dims, NO_ATTRS);
+}
+
+MlirValue tensor_transpose(Builder *b, MlirValue source, const int64_t *permutation) {
+  for (int d = 0; d < ir_rank(source); d++)
+    if (permutation[d] != d)
+      return graph_transpose(b, source, permutation);
+  return source;
+}
+
+MlirValue tensor_slice(Builder *b, MlirValue source, const int64_t *starts, Dims dims) {
+  return dims_equal(dims_of(source), dims)
+             ? source
+             : apply(b, "graph.slice", source, dims,
+                     ATTRS({"starts", ir_array_attr(b->context, starts, dims.rank)}));
+}
+
+MlirValue tensor_broadcast(Builder *b, MlirValue source, int axis, Dims dims) {
+  Dims aligned = {dims.rank};
+  int64_t factors[GABBRO_MAX_RANK];
+  for (int d = 0; d < dims.rank; d++) {
+    aligned.extents[d] = d >= axis && d < axis + ir_rank(source) ? ir_extent(source, d - axis) : 1;
+    factors[d] = dims.extents[d] / aligned.extents[d];
+  }
+  return graph_repeat(b, tensor_reshape(b, source, aligned), factors);
+}
+
+MlirValue tensor_iota(Builder *b, Dims dims, int axis) {
+  return ir_value(b, "graph.iota", NO_VALUES, dims_tensor_type(b->context, dims, GABBRO_TYPE_I32),
+                  ATTRS({"axis", ir_i64_attr(b->context, axis)}));
+}
+
+MlirValue tensor_constant(Builder *b, MlirAttribute elements) {
+  return ir_value(b, "graph.constant", NO_VALUES, mlirAttributeGetType(elements),
+                  ATTRS({"value", elements}));
+}
+
+MlirValue tensor_reduce(Builder *b, const char *kind, MlirValue source, int axis) {
+  Dims dims = dims_of(source);
+  if (dims.extents[axis] == 1)
+    return source;
+  dims.extents[axis] = 1;
+  return apply(
+      b, "graph.reduce", source, dims,
+      ATTRS({"kind", ir_string_attr(b->context, kind)}, {"axis", ir_i64_attr(b->context, axis)}));
+}
+
+static MlirValue as_matrices(Builder *b, MlirValue tensor) {
+  Dims dims = dims_of(tensor);
+  int64_t rows = dims.extents[dims.rank - 2], columns = dims.extents[dims.rank - 1];
+  return tensor_reshape(b, tensor, (Dims){3, {dims_count(dims) / rows / columns, rows, columns}});
+}
+
+MlirValue tensor_dot(Builder *b, MlirValue x, MlirValue y) {
+  Dims dims = dims_of(x);
+  dims.extents[dims.rank - 1] = ir_extent(y, dims.rank - 1);
+  MlirValue first = as_matrices(b, x), second = as_matrices(b, y);
+  return tensor_reshape(b, graph_gemm(b, first, second), dims);
+}
+
+static Dims split_groups(Dims dims, int axis, int64_t groups) {
+  for (int d = dims.rank++; d > axis; d--)
+    dims.extents[d] = dims.extents[d - 1];
+  dims.extents[axis] = groups;
+  dims.extents[axis + 1] /= groups;
+  return dims;
+}
+
+MlirValue tensor_convolve(Builder *b, MlirValue input, MlirValue filter, const ConvWindow *window,
+                          Dims dims) {
+  int rank = dims.rank - 2;
+  MlirValue taps = tensor_reshape(b, filter, split_groups(dims_of(filter), 0, window->groups));
+  MlirValue image = tensor_reshape(b, input, split_groups(dims_of(input), 1, window->groups));
+  MlirType type = dims_tensor_type(b->context, split_groups(dims, 1, window->groups),
+                                   product_sum_type(ir_element(input)));
+  const char *computes = window->transposed ? "input" : "output";
+  MlirValue sums = ir_value(b, "graph.conv", VALUES(taps, image), type,
+                            ATTRS({"computes", ir_string_attr(b->context, computes)},
+                                  {"strides", ir_array_attr(b->context, window->strides, rank)},
+                                  {"dilations", ir_array_attr(b->context, window->dilations, rank)},
+                                  {"padding", ir_array_attr(b->context, window->padding, rank)}));
+  return tensor_reshape(b, sums, dims);
+}

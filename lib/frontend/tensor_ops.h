@@ -1,0 +1,41 @@
+// tensor_ops.h: graph operations on tensors of static shape, for the importers. Each returns its
+// source where it would change nothing.
+#ifndef GABBRO_LIB_FRONTEND_TENSOR_OPS_H
+#define GABBRO_LIB_FRONTEND_TENSOR_OPS_H
+
+#include "gabbro/plan.h"
+#include "lib/ir/builder.h"
+
+typedef struct {
+  int rank;
+  int64_t extents[GABBRO_MAX_RANK];
+} Dims;
+
+Dims dims_of(MlirValue tensor);
+int64_t dims_count(Dims dims); // Of elements.
+bool dims_equal(Dims x, Dims y);
+MlirType dims_tensor_type(MlirContext context, Dims dims, GabbroType element);
+
+MlirValue tensor_reshape(Builder *b, MlirValue source, Dims dims);
+MlirValue tensor_transpose(Builder *b, MlirValue source, const int64_t *permutation);
+MlirValue tensor_slice(Builder *b, MlirValue source, const int64_t *starts, Dims dims);
+// The source's dimensions land at `axis` onward, and each has the length that it meets, or 1.
+MlirValue tensor_broadcast(Builder *b, MlirValue source, int axis, Dims dims);
+MlirValue tensor_iota(Builder *b, Dims dims, int axis);
+MlirValue tensor_constant(Builder *b, MlirAttribute elements);
+MlirValue tensor_reduce(Builder *b, const char *kind, MlirValue source, int axis);
+// [...,M,K] x [...,K,N] with equal batch lengths, summed in f32 or i32.
+MlirValue tensor_dot(Builder *b, MlirValue x, MlirValue y);
+
+typedef struct {
+  int64_t groups;
+  int64_t strides[GABBRO_MAX_RANK], dilations[GABBRO_MAX_RANK], padding[GABBRO_MAX_RANK];
+  bool transposed;
+} ConvWindow;
+
+// [N,C,...] with the filter [K,C/groups,...], or [C,K/groups,...] if it is transposed, summed in
+// f32 or i32 into `dims`, which is [N,K,...]. The padding is that before each spatial dimension.
+MlirValue tensor_convolve(Builder *b, MlirValue input, MlirValue filter, const ConvWindow *window,
+                          Dims dims);
+
+#endif
