@@ -215,8 +215,9 @@ static Fit judge_by_every_wave(const ChainShape *shape, const Trial t[2], int de
   Trial all = t[1];
   all.sums = 0; // None may go to accumulator registers, since vector instructions work on them all.
   return fit_registers(&all,
-                       FIXED_REGISTERS + (2 * passes + config->schedule->read_lead) * GAP_REGISTERS +
-                           t[1].sums + others,
+                       FIXED_REGISTERS +
+                           (2 * passes + config->schedule->read_lead) * GAP_REGISTERS + t[1].sums +
+                           others,
                        r, error)
              ? FIT_ALL
              : FIT_SCHEDULE;

@@ -38,7 +38,9 @@ MlirOperation ir_definition(MlirValue value) {
   return mlirValueIsAOpResult(value) ? mlirOpResultGetOwner(value) : (MlirOperation){NULL};
 }
 
-MlirBlock ir_region(MlirOperation op, int region) { return mlirRegionGetFirstBlock(mlirOperationGetRegion(op, region)); }
+MlirBlock ir_region(MlirOperation op, int region) {
+  return mlirRegionGetFirstBlock(mlirOperationGetRegion(op, region));
+}
 
 MlirBlock ir_body(MlirOperation op) {
   return mlirRegionGetFirstBlock(mlirOperationGetRegion(op, 0));

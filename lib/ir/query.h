@@ -20,7 +20,7 @@ bool ir_in_dialect(MlirOperation op, const char *dialect); // False for null.
 const char *ir_name(MlirOperation op);
 MlirOperation ir_definition(MlirValue value);              // Null for a block argument.
 MlirBlock ir_body(MlirOperation op);                       // The first block of the first region.
-MlirBlock ir_region(MlirOperation op, int region); // Its first block.
+MlirBlock ir_region(MlirOperation op, int region);         // Its first block.
 MlirOperation ir_first(MlirBlock block, const char *name); // Null if there is none.
 MlirOperation ir_enclosing(MlirOperation op, const char *name);
 

@@ -40,9 +40,7 @@ static void look_up_operands(const ValueMap *map, MlirOperation op) {
   for (int i = 0; i < ir_operand_count(op); i++)
     mlirOperationSetOperand(op, i, value_map_lookup(map, ir_operand(op, i)));
   for (int region = 0; ir_is(op, "scf.if") && region < 2; region++) {
-    FOR_EACH_OP(inner, ir_region(op, region)) {
-      look_up_operands(map, inner);
-    }
+    FOR_EACH_OP(inner, ir_region(op, region)) { look_up_operands(map, inner); }
   }
 }
 

@@ -29,8 +29,10 @@ bool verify_map(MlirOperation op) {
                    ir_name(op));
   for (int i = 0; i < count; i++) {
     MlirValue input = ir_operand(op, i), result = ir_result(op, 0);
-bool is_column = ir_is(op, "tile.map") && ir_extent(input, 1) == 1 && ir_extent(input, 0) == ir_extent(result, 0);
-if (!is_column && !verify_same_shape(op, input, result)) return false;
+    bool is_column = ir_is(op, "tile.map") && ir_extent(input, 1) == 1 &&
+                     ir_extent(input, 0) == ir_extent(result, 0);
+    if (!is_column && !verify_same_shape(op, input, result))
+      return false;
     MlirType argument = mlirValueGetType(mlirBlockGetArgument(body, i));
     if (!mlirTypeEqual(argument, element_of(ir_operand(op, i))))
       return ir_fail(op, "%s: argument %d is not of its operand's element type", ir_name(op), i);

@@ -83,7 +83,8 @@ bool layouts_share_lanes(const Layout *from, const Layout *to, int *out_lane_bit
   for (int i = 0; same && i < from->lanes.count; i++) {
     if (coord_equal(from->lanes.basis[i], to->lanes.basis[i]))
       continue;
-    same = *out_lane_bit < 0 && from->lanes.basis[i].at[0] == 0 && coord_equal(to->lanes.basis[i], coord_along(0, 0));
+    same = *out_lane_bit < 0 && from->lanes.basis[i].at[0] == 0 &&
+           coord_equal(to->lanes.basis[i], coord_along(0, 0));
     *out_lane_bit = i;
   }
   return same;

@@ -35,4 +35,3 @@ MlirValue tile_map_end(TileMap *map, MlirValue element) {
   ir_op(&map->b, "tile.yield", VALUES(element), NO_TYPES, NO_ATTRS);
   return ir_result(mlirBlockGetParentOperation(map->b.block), 0);
 }
-

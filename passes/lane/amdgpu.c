@@ -54,22 +54,28 @@ static MlirValue permute(Builder *b, MlirValue low, MlirValue high, const int se
   return emit_intrinsic(b, "llvm.amdgcn.perm", VALUES(high, low, selector), mlirValueGetType(low));
 }
 
-static MlirValue shuffle(Builder *b, const Target *target, MlirValue thread, MlirValue word, int lane_bit) {
+static MlirValue shuffle(Builder *b, const Target *target, MlirValue thread, MlirValue word,
+                         int lane_bit) {
   MlirType type = mlirValueGetType(word);
   if (target->family->wave_size == 32 && lane_bit == 4) {
-    MlirValue low = ir_i32(b, 0x76543210), high = ir_i32(b, 0xfedcba98), yes = ir_constant(b, ir_int_type(b->context, 1), 1);
+    MlirValue low = ir_i32(b, 0x76543210), high = ir_i32(b, 0xfedcba98),
+              yes = ir_constant(b, ir_int_type(b->context, 1), 1);
     MlirValue no = ir_constant(b, mlirValueGetType(yes), 0);
-    return emit_intrinsic(b, "llvm.amdgcn.permlanex16", VALUES(word, word, low, high, yes, no), type);
+    return emit_intrinsic(b, "llvm.amdgcn.permlanex16", VALUES(word, word, low, high, yes, no),
+                          type);
   }
-  MlirValue other = ir_xor(b, ir_mod(b, thread, target->family->wave_size), ir_i32(b, 1 << lane_bit));
+  MlirValue other =
+      ir_xor(b, ir_mod(b, thread, target->family->wave_size), ir_i32(b, 1 << lane_bit));
   return emit_intrinsic(b, "llvm.amdgcn.ds.bpermute", VALUES(ir_scale(b, other, 4), word), type);
 }
 
 static MlirValue any_lane(Builder *b, const Target *target, MlirValue condition) {
   enum { NOT_EQUAL = 1 };
   MlirType type = ir_int_type(b->context, target->family->wave_size);
-  MlirValue lanes = emit_intrinsic(b, "llvm.amdgcn.ballot", VALUES(condition), type), none = ir_constant(b, type, 0);
-  return ir_value(b, "arith.cmpi", VALUES(lanes, none), mlirValueGetType(condition), ATTRS({"predicate", ir_i64_attr(b->context, NOT_EQUAL)}));
+  MlirValue lanes = emit_intrinsic(b, "llvm.amdgcn.ballot", VALUES(condition), type),
+            none = ir_constant(b, type, 0);
+  return ir_value(b, "arith.cmpi", VALUES(lanes, none), mlirValueGetType(condition),
+                  ATTRS({"predicate", ir_i64_attr(b->context, NOT_EQUAL)}));
 }
 
 void amdgpu_swap_lanes(Builder *b, int lane_bit, MlirValue words[2]) {
@@ -183,7 +189,8 @@ void amdgpu_mark_apart_from_copies(MlirOperation access) {
 static MlirValue load(Builder *b, PointerAddress address, MlirType type) {
   Branch branch = {.then = *b};
   if (address.valid.ptr)
-    branch = ir_branch(b, address.valid, VALUES(ir_value(b, "llvm.mlir.zero", NO_VALUES, type, NO_ATTRS)));
+    branch = ir_branch(b, address.valid,
+                       VALUES(ir_value(b, "llvm.mlir.zero", NO_VALUES, type, NO_ATTRS)));
   MlirValue loaded = ir_value(&branch.then, "llvm.load", VALUES(address.pointer), type,
                               ATTRS({"alignment", ir_i64_attr(b->context, address.alignment)}));
   if (!address.valid.ptr)
@@ -219,7 +226,12 @@ const Isa amdgpu_isa = {.lds_window_bytes = 1 << 16,
                         .thread = thread,
                         .first_lane = first_lane,
                         .permute = permute,
-                        .shuffle = shuffle, .any_lane = any_lane, .exp2 = "llvm.amdgcn.exp2", .log2 = "llvm.amdgcn.log", .reciprocal = "llvm.amdgcn.rcp", .opaque = opaque,
+                        .shuffle = shuffle,
+                        .any_lane = any_lane,
+                        .exp2 = "llvm.amdgcn.exp2",
+                        .log2 = "llvm.amdgcn.log",
+                        .reciprocal = "llvm.amdgcn.rcp",
+                        .opaque = opaque,
                         .pin = pin,
                         .barrier = barrier,
                         .wait = wait_for,

@@ -10,7 +10,8 @@ MlirValue emit_shuffle(Lowering *l, MlirValue value, int lane_bit) {
 }
 
 // Both lanes of a pair get what each of them had: the lower one's in the first fragment.
-static void share_in_pairs(Lowering *l, const Fragment *source, const Layout *layout, int lane_bit, const bool *wanted, Fragment out_halves[2]) {
+static void share_in_pairs(Lowering *l, const Fragment *source, const Layout *layout, int lane_bit,
+                           const bool *wanted, Fragment out_halves[2]) {
   Builder *b = &l->b;
   Grouping word = layout_vectors(layout, 1, 4 / source->bytes);
   MlirValue is_lower = ir_less(b, ir_mask(b, l->thread, 1 << lane_bit), ir_i32(b, 1));
@@ -33,8 +34,10 @@ bool lower_convert(Lowering *l, MlirOperation op) {
   const Fragment *source = fragment_of(l, ir_operand(op, 0));
   Fragment *result = fragment_create(l, ir_result(op, 0)), halves[2] = {*source};
   int lane_bit = -1, *numbers = ARENA_NEW(l->arena, int, result->count);
-  bool ok = layouts_share_lanes(&from, &to, &lane_bit), *wanted = ARENA_NEW(l->arena, bool, source->count);
-  int paired = lane_bit < 0 ? 0 : from.lanes.basis[lane_bit].at[1], first = (int)ir_as_int(ir_attr(op, "column"), 0);
+  bool ok = layouts_share_lanes(&from, &to, &lane_bit),
+       *wanted = ARENA_NEW(l->arena, bool, source->count);
+  int paired = lane_bit < 0 ? 0 : from.lanes.basis[lane_bit].at[1],
+      first = (int)ir_as_int(ir_attr(op, "column"), 0);
   for (int i = 0; ok && i < result->count; i++) {
     Coord coord = layout_register(&to, i);
     coord.at[1] = (coord.at[1] + first) & ~paired;
@@ -47,6 +50,7 @@ bool lower_convert(Lowering *l, MlirOperation op) {
   if (paired)
     share_in_pairs(l, source, &from, lane_bit, wanted, halves);
   for (int i = 0; i < result->count; i++)
-    result->elements[i] = halves[((layout_register(&to, i).at[1] + first) & paired) != 0].elements[numbers[i]];
+    result->elements[i] =
+        halves[((layout_register(&to, i).at[1] + first) & paired) != 0].elements[numbers[i]];
   return true;
 }

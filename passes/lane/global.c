@@ -61,9 +61,13 @@ void lower_scalar(Lowering *l, MlirOperation op) {
   MlirValue buffer = ir_operand(op, 0);
   int bytes = ir_element_bytes(buffer);
   const Index *offset = index_scale(l->arena, index_of_value(l->arena, ir_operand(op, 1)), bytes);
-  PointerAddress address = {emit_byte_offset(l, value_map_lookup(&l->scalars, buffer), emit_index(l, offset, 64)), .alignment = bytes};
-  Fragment one = {mlirValueGetType(ir_result(op, 0)), bytes, 1, &(Element){l->isa->load(&l->b, address, carrier_type(l->b.context, bytes)), 0}};
-  value_map_replace(&l->scalars, ir_result(op, 0), fragment_get(l, &one, &(Grouping){0}, 0, one.type));
+  PointerAddress address = {
+      emit_byte_offset(l, value_map_lookup(&l->scalars, buffer), emit_index(l, offset, 64)),
+      .alignment = bytes};
+  Fragment one = {mlirValueGetType(ir_result(op, 0)), bytes, 1,
+                  &(Element){l->isa->load(&l->b, address, carrier_type(l->b.context, bytes)), 0}};
+  value_map_replace(&l->scalars, ir_result(op, 0),
+                    fragment_get(l, &one, &(Grouping){0}, 0, one.type));
 }
 
 // The instructions by address, so that the stores to one cache line come together.

@@ -30,7 +30,8 @@ typedef struct {
   // Byte i of the result is byte selectors[i] of the eight in (low, high).
   MlirValue (*permute)(Builder *b, MlirValue low, MlirValue high, const int selectors[4]);
   // The word of the lane that differs in one bit; `thread` is this one's number.
-  MlirValue (*shuffle)(Builder *b, const Target *target, MlirValue thread, MlirValue word, int lane_bit);
+  MlirValue (*shuffle)(Builder *b, const Target *target, MlirValue thread, MlirValue word,
+                       int lane_bit);
   MlirValue (*any_lane)(Builder *b, const Target *target, MlirValue condition);
   const char *exp2, *log2, *reciprocal; // Intrinsics, for f32.
   // The same value, in vector or scalar registers, of which LLVM then knows nothing.

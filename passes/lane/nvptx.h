@@ -18,9 +18,9 @@ MlirValue ptx_mma(Builder *b, const MmaAtom *atom, const MlirValue abc[3]);
 // Issues one FORM_GROUP instruction, and replaces the sums with what they will be.
 typedef struct {
   MlirValue descriptors[2]; // The first is null if A is in `words`.
- bool transposed[2];
- MlirValue words[4];
- bool adds; // To the sums that are there.
+  bool transposed[2];
+  MlirValue words[4];
+  bool adds; // To the sums that are there.
 } GroupOperands;
 void ptx_group_mma(Builder *b, const MmaAtom *atom, const GroupOperands *operands, MlirValue *sums,
                    int count);

@@ -30,7 +30,8 @@ static MlirValue thread_coordinate(Lowering *l, const Layout *layout, int dimens
 static MlirValue reduce_pair(Builder *b, bool adds, MlirValue x, MlirValue y) {
   if (!x.ptr || !y.ptr)
     return x.ptr ? x : y;
-  return ir_value(b, adds ? "arith.addf" : "arith.maxnumf", VALUES(x, y), mlirValueGetType(x), NO_ATTRS);
+  return ir_value(b, adds ? "arith.addf" : "arith.maxnumf", VALUES(x, y), mlirValueGetType(x),
+                  NO_ATTRS);
 }
 
 // A row's elements go to a few chains in turn, so that an instruction need not wait for the last.
@@ -65,7 +66,8 @@ void lower_exceeds(Lowering *l, MlirOperation op) {
   MlirValue any = {NULL};
   for (int i = 0; i < fragment_of(l, ir_operand(op, 0))->count; i++) {
     MlirValue x = element_at(l, ir_operand(op, 0), i), y = element_at(l, ir_operand(op, 1), i);
-    MlirValue over = ir_value(b, "arith.cmpf", VALUES(x, y), ir_int_type(b->context, 1), ATTRS({"predicate", ir_i64_attr(b->context, ORDERED_GREATER)}));
+    MlirValue over = ir_value(b, "arith.cmpf", VALUES(x, y), ir_int_type(b->context, 1),
+                              ATTRS({"predicate", ir_i64_attr(b->context, ORDERED_GREATER)}));
     any = any.ptr ? ir_or(b, any, over) : over;
   }
   value_map_replace(&l->scalars, ir_result(op, 0), l->isa->any_lane(b, l->target, any));
@@ -74,7 +76,8 @@ void lower_exceeds(Lowering *l, MlirOperation op) {
 void lower_rows(Lowering *l, MlirOperation op) {
   Layout layout = layout_of(ir_result(op, 0));
   Fragment *result = fragment_create(l, ir_result(op, 0));
-  MlirValue own = thread_coordinate(l, &layout, 0), first = value_map_lookup(&l->scalars, ir_operand(op, 0));
+  MlirValue own = thread_coordinate(l, &layout, 0),
+            first = value_map_lookup(&l->scalars, ir_operand(op, 0));
   for (int i = 0; i < result->count; i++) {
     MlirValue row = ir_xor(&l->b, own, ir_i32(&l->b, layout_register(&layout, i).at[0]));
     fragment_set(result, &single, i, ir_add(&l->b, first, row));
@@ -84,11 +87,13 @@ void lower_rows(Lowering *l, MlirOperation op) {
 // The lane's own column goes to the bounds' side, which leaves each element a constant to compare.
 bool lower_band(Lowering *l, MlirOperation op) {
   Builder *b = &l->b;
-  MlirValue tile = ir_operand(op, 0), fill = value_map_lookup(&l->scalars, ir_operand(op, 2)), first = {NULL};
+  MlirValue tile = ir_operand(op, 0), fill = value_map_lookup(&l->scalars, ir_operand(op, 2)),
+            first = {NULL};
   Layout layout = layout_of(tile);
   MlirValue own = thread_coordinate(l, &layout, 1);
   if (ir_operand_count(op) > 3)
-    first = l->isa->opaque(b, ir_sub(b, value_map_lookup(&l->scalars, ir_operand(op, 3)), own), true);
+    first =
+        l->isa->opaque(b, ir_sub(b, value_map_lookup(&l->scalars, ir_operand(op, 3)), own), true);
   int rows = fragment_of(l, ir_operand(op, 1))->count;
   MlirValue *lasts = ARENA_NEW(l->arena, MlirValue, rows);
   for (int i = 0; i < rows; i++)
@@ -100,7 +105,8 @@ bool lower_band(Lowering *l, MlirOperation op) {
       return ir_fail(op, "tile.band needs a layout whose registers and lanes have different bits");
     MlirValue value = element_at(l, tile, i), number = ir_i32(b, column);
     value = ir_select(b, ir_less(b, lasts[column_register(&layout, i)], number), fill, value);
-    fragment_set(result, &single, i, first.ptr ? ir_select(b, ir_less(b, number, first), fill, value) : value);
+    fragment_set(result, &single, i,
+                 first.ptr ? ir_select(b, ir_less(b, number, first), fill, value) : value);
   }
   return true;
 }

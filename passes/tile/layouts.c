@@ -24,7 +24,8 @@ static void spread_through_branch(MlirOperation branch, int result, const Layout
 
 // These have tiles that lie alike, and columns of them. A column cannot say how a tile lies.
 static void spread_across(MlirOperation op, MlirValue from, const Layout *layout) {
-  if (!ir_is(op, "tile.map") && !ir_is(op, "tile.band") && !ir_is(op, "tile.reduce") && !ir_is(op, "tile.exceeds"))
+  if (!ir_is(op, "tile.map") && !ir_is(op, "tile.band") && !ir_is(op, "tile.reduce") &&
+      !ir_is(op, "tile.exceeds"))
     return;
   Layout column = layout_column(layout);
   for (int pass = 0; pass < 2; pass++) {
@@ -137,8 +138,8 @@ static bool can_store_in_bulk(Arena *arena, MlirOperation store) {
   ViewSize extents[GABBRO_MAX_RANK], strides[GABBRO_MAX_RANK];
   int along = view_nearest_dimension(&view), bytes = ir_element_bytes(view.buffer);
   // A wave's rows go out along the dimension that its product did not share out.
-  if (layout_of(ir_operand(store, 0)).waves.basis[0].at[along] != 0 || ir_has(store, "atomic") || view_distance(&view, along) != 1 ||
-      !view_as_array(&view, extents, strides) ||
+  if (layout_of(ir_operand(store, 0)).waves.basis[0].at[along] != 0 || ir_has(store, "atomic") ||
+      view_distance(&view, along) != 1 || !view_as_array(&view, extents, strides) ||
       ir_extent(ir_operand(store, 0), along) * bytes % (2 * BULK_ALIGNMENT) != 0 ||
       index_multiple(index_of_value(arena, origin[view.rank - 2 + along])) * bytes %
               BULK_ALIGNMENT !=
@@ -169,7 +170,8 @@ static void stage_bulk_store(MlirOperation store) {
 
 void stage_epilogue(const Kernel *kernel, MlirBlock block) {
   FOR_EACH_OP(op, block) {
-    if (ir_is(op, "scf.for")) { stage_epilogue(kernel, ir_body(op));
+    if (ir_is(op, "scf.for")) {
+      stage_epilogue(kernel, ir_body(op));
     } else if (ir_is(op, "tile.sum_waves") && has_layout(ir_operand(op, 0))) {
       stage_sum_waves(kernel, op);
     } else if (ir_is(op, "tile.store") && !has_layout(ir_operand(op, 0))) {
@@ -178,6 +180,7 @@ void stage_epilogue(const Kernel *kernel, MlirBlock block) {
     }
   }
   MlirOperation store = ir_first(block, "tile.store");
-  if (store.ptr && kernel->config.copy == COPY_BULK && ir_first(block, "scf.for").ptr && can_store_in_bulk(kernel->arena, store))
+  if (store.ptr && kernel->config.copy == COPY_BULK && ir_first(block, "scf.for").ptr &&
+      can_store_in_bulk(kernel->arena, store))
     stage_bulk_store(store);
 }

@@ -21,7 +21,8 @@ typedef enum {
   RANK_FILL,
   RANK_LOAD,
   RANK_BETWEEN, // The last product and this.
- RANK_PRODUCT, RANK_RELOAD, // Of the product's own operands.
+  RANK_PRODUCT,
+  RANK_RELOAD, // Of the product's own operands.
 } Rank;
 
 typedef struct {
@@ -80,8 +81,10 @@ static bool is_urgent(MlirOperation op) {
 static Rank rank_of(MlirOperation op) {
   if (ir_is(op, "tile.mma"))
     return RANK_PRODUCT;
-  if (ir_has(op, "between")) return RANK_BETWEEN;
- if (ir_is(op, "tile.read")) return RANK_READ;
+  if (ir_has(op, "between"))
+    return RANK_BETWEEN;
+  if (ir_is(op, "tile.read"))
+    return RANK_READ;
   if (ir_is(op, "tile.load") && ir_is(destination_of(op), "tile.mma"))
     return RANK_RELOAD;
   if (ir_is(op, "tile.load"))
@@ -133,9 +136,11 @@ static Stretch *new_stretch(const Pipeline *p, MlirValue first_counter) {
   return stretch;
 }
 
-static MlirOperation clone_for_step(Builder *b, const Pipeline *p, Stretch *stretch, MlirOperation op, int step);
+static MlirOperation clone_for_step(Builder *b, const Pipeline *p, Stretch *stretch,
+                                    MlirOperation op, int step);
 
-static void clone_arithmetic(Builder *b, const Pipeline *p, Stretch *stretch, MlirOperation op, int step) {
+static void clone_arithmetic(Builder *b, const Pipeline *p, Stretch *stretch, MlirOperation op,
+                             int step) {
   ValueMap *map = &stretch->steps[step];
   MlirBlock body = ir_body(p->loop);
   for (int i = 0; i < ir_operand_count(op); i++) {
@@ -149,14 +154,13 @@ static void clone_arithmetic(Builder *b, const Pipeline *p, Stretch *stretch, Ml
       clone_for_step(b, p, stretch, source, step);
   }
   for (int region = 0; ir_is(op, "scf.if") && region < 2; region++) {
-    FOR_EACH_OP(inner, ir_region(op, region)) {
-      clone_arithmetic(b, p, stretch, inner, step);
-    }
+    FOR_EACH_OP(inner, ir_region(op, region)) { clone_arithmetic(b, p, stretch, inner, step); }
   }
 }
 
 // Clones an operation for one step, after the arithmetic that it needs.
-static MlirOperation clone_for_step(Builder *b, const Pipeline *p, Stretch *stretch, MlirOperation op, int step) {
+static MlirOperation clone_for_step(Builder *b, const Pipeline *p, Stretch *stretch,
+                                    MlirOperation op, int step) {
   clone_arithmetic(b, p, stretch, op, step);
   MlirOperation clone = value_map_clone(&stretch->steps[step], b, op);
   mlirOperationRemoveAttributeByName(clone, ir_ref("time"));
@@ -183,8 +187,8 @@ static bool needs_pin(const Schedule *schedule, const Entry *last, const Entry *
   if (before_loop)
     return fetched;
   if (last->rank == RANK_BETWEEN && next->rank == RANK_PRODUCT) // It cannot go back past these.
- return schedule->interleaved;
-if (schedule->interleaved || last->rank == next->rank || last->rank == RANK_PRODUCT)
+    return schedule->interleaved;
+  if (schedule->interleaved || last->rank == next->rank || last->rank == RANK_PRODUCT)
     return false;
   return fetched || next->rank != RANK_PRODUCT;
 }
@@ -225,7 +229,8 @@ static int unroll_factor(const Pipeline *p) {
   int slots = kernel->config.buffers;
   bool divides = ir_is_constant(ir_operand(p->loop, 0), &first) &&
                  ir_is_constant(ir_operand(p->loop, 1), &limit) && (limit - first) % slots == 0;
-  bool pays = !kernel->config.schedule->skewed && !ir_first(ir_body(p->loop), "scf.if").ptr && atom_is_matrix(mma_atom_row(kernel->config.atom));
+  bool pays = !kernel->config.schedule->skewed && !ir_first(ir_body(p->loop), "scf.if").ptr &&
+              atom_is_matrix(mma_atom_row(kernel->config.atom));
   return divides && slots <= MAX_UNROLL && pays ? slots : 1;
 }
 

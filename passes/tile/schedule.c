@@ -57,7 +57,8 @@ static bool schedule_fill(const Schedule *schedule, MlirOperation fill, int prod
 // Operands that do not pass through LDS are loaded again as soon as their product has been issued.
 static void schedule_unstaged(MlirOperation mma, int products) {
   int time = (int)ir_as_int(ir_attr(mma, "time"), 0);
-  for (int i = 0; i < 2; i++) { MlirOperation source = ir_definition(ir_operand(mma, i));
+  for (int i = 0; i < 2; i++) {
+    MlirOperation source = ir_definition(ir_operand(mma, i));
     for (; ir_is(source, "tile.map"); source = ir_definition(ir_operand(source, 0)))
       set_time(source, time);
     if (ir_is(source, "tile.load"))

@@ -88,7 +88,7 @@ static bool play(Arena *arena, MlirOperation loop, Trace *trace) {
   bool skewed = false;
   for (int i = 0; !trace->loop_site; i++) {
     bool partial = ir_is(outer[i], "tile.barrier") && ir_has(outer[i], "waves");
-    
+
     trace->sites[trace->site_count++] = (Site){outer[i], .copies = NO_WAIT};
     skewed = partial; // The last point at which all the waves are still together.
     if (partial || mlirOperationEqual(outer[i], loop))
@@ -97,8 +97,9 @@ static bool play(Arena *arena, MlirOperation loop, Trace *trace) {
   int before = trace->site_count;
   for (int i = 0; i < inner_count; i++) {
     int weight = !ir_is(inner[i], "tile.barrier") ? 0 : skewed ? LATE_BARRIER : FULL_BARRIER;
-    if (accesses_lds(inner[i])) trips = max_int(trips, 2 * (int)ir_extent(ir_operand(inner[i], 0), 0) + 1);
-trace->sites[trace->site_count++] = (Site){inner[i], true, weight, .copies = NO_WAIT};
+    if (accesses_lds(inner[i]))
+      trips = max_int(trips, 2 * (int)ir_extent(ir_operand(inner[i], 0), 0) + 1);
+    trace->sites[trace->site_count++] = (Site){inner[i], true, weight, .copies = NO_WAIT};
   }
 
   Trip trip = {mlirBlockGetArgument(ir_body(loop), 0)};
