@@ -9,6 +9,7 @@
 #include "passes/kernel.h"
 #include "passes/pass.h"
 #include "passes/problem.h"
+#include "passes/serial/program.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -51,10 +52,38 @@ static bool session_match(Session *s, Kernel *out_kernel, KernelGraph *out_graph
   return diagnostics_detach(&diagnostics, match_kernel(&s->arena, s->function, out_graph), error);
 }
 
+static void add_output(Tiling *tiling, const View *view, bool is_column) {
+  for (int i = 0; i < COUNT_OF(tiling->variables); i++)
+    if (!tiling->variables[i])
+      tiling->variables[i] = index_below(&tiling->arena, INT64_C(1) << 31);
+  ViewElement *element = ARENA_NEW(&tiling->arena, ViewElement, 1);
+  *element = view_element(&tiling->arena, view, tiling->variables);
+  tiling->elements[argument_position(view->buffer)] = element;
+  tiling->is_column[argument_position(view->buffer)] = is_column;
+}
+
+static void read_serial_tiling(const Kernel *kernel, Tiling *out_tiling) {
+  *out_tiling = (Tiling){
+      {{1, {serial_thread_count(kernel->function), 1, 1}, .chained = true}, kernel->config}};
+  memcpy(out_tiling->last.config.tile, (int[]){SERIAL_THREADS, 1, 1}, sizeof kernel->config.tile);
+  FOR_EACH_OP(op, ir_body(kernel->function)) {
+    if (!ir_is(op, "graph.write"))
+      continue;
+    View view = serial_output(op);
+    add_output(out_tiling, &view, false);
+  }
+}
+
 static bool read_tiling(Session *s, Tiling *out_tiling, GabbroError *error) {
   Kernel kernel;
   Framed framed = {0};
-  if (!session_match(s, &kernel, &framed.graph, error) || !kernel_frame(&kernel, &framed, error))
+  if (!session_match(s, &kernel, &framed.graph, error))
+    return false;
+  if (kernel.config.copy == COPY_SERIAL) {
+    read_serial_tiling(&kernel, out_tiling);
+    return true;
+  }
+  if (!kernel_frame(&kernel, &framed, error))
     return false;
   const GemmGraph *graph = &framed.graph.products[framed.graph.count - 1];
   *out_tiling = (Tiling){
@@ -67,17 +96,10 @@ static bool read_tiling(Session *s, Tiling *out_tiling, GabbroError *error) {
     out_tiling->first = (TiledProduct){framed.graph.products[0].shape, kernel.config};
     out_tiling->last.config = kernel.then;
   }
-  Arena *arena = &out_tiling->arena;
-  for (int i = 0; i < COUNT_OF(out_tiling->variables); i++)
-    out_tiling->variables[i] =
-        index_variable(arena, (MlirValue){NULL}, (Range){0, INT32_MAX}, 1, false);
   for (const GraphOutput *output = graph->outputs; output < graph->outputs + graph->output_count;
        output++) {
-    View view = view_in_frame(graph, GEMM_RESULT, output->access, output->order);
-    ViewElement *element = ARENA_NEW(arena, ViewElement, 1);
-    *element = view_element(arena, &view, out_tiling->variables);
-    out_tiling->elements[argument_position(view.buffer)] = element;
-    out_tiling->is_column[argument_position(view.buffer)] = output->result > 0;
+    View view = view_in_frame(graph, GEMM_RESULT, output->access, output->path);
+    add_output(out_tiling, &view, output->result > 0);
   }
   return true;
 }

@@ -88,6 +88,10 @@ static int launch_count(const Config *config) {
 static void add_tile(Workgroups *list, const Target *target, const TiledProduct *product,
                      const GemmShape *shape, const int64_t tile[OUTPUT_TILE_RANK], bool merges) {
   const Config *config = &product->config;
+  if (config->copy == COPY_SERIAL) {
+    add_workgroup(list, tile[1]);
+    return;
+  }
   if (merges) {
     MergePieces pieces = merge_pieces(&product->shape, target, config);
     TileOrder order = tile_order(shape, target, &pieces.whole);

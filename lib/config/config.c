@@ -19,7 +19,8 @@ typedef struct {
   const char *const *words;
 } Field;
 
-static const char *const copy_words[] = {"registers", "direct", "bulk", "none", "lanes", NULL};
+static const char *const copy_words[] = {"registers", "direct", "bulk", "none",
+                                         "lanes",     "serial", NULL};
 static const char *const merge_words[] = {"workspace", "atomic", NULL};
 #define NUMBERS(name, count) {#name, FIELD_NUMBERS, count, offsetof(Config, name)}
 #define WORD(name) {#name, FIELD_WORD, 1, offsetof(Config, name), name##_words}
@@ -50,7 +51,7 @@ static const char *word_of(const Config *config, const Field *field) {
 }
 
 bool config_is_complete(const Config *config) {
-  for (int i = 0; i < FIRST_EXTRA; i++)
+  for (int i = 0; i < FIRST_EXTRA && config->copy != COPY_SERIAL; i++)
     if (!is_set(config, &fields[i]))
       return false;
   return true;
@@ -216,6 +217,10 @@ bool config_parse(const char *text, Config *out_config, GabbroError *error) {
   Config config = {0};
   if (text && *text && !parse(text, &config, error))
     return fail_in(error, "configuration '%.*s'", CONFIG_TEXT_SIZE, text);
+  Config rest = config;
+  rest.copy = COPY_UNSET;
+  if (config.copy == COPY_SERIAL && !config_is_empty(&rest))
+    return fail(error, "configuration '%s': copy=serial takes no other field", text);
   if (config_is_complete(&config))
     fill_in_extras(&config);
   *out_config = config;
@@ -230,7 +235,9 @@ bool configs_parse(const char *text, Config out_configs[2], bool *out_has_second
     snprintf(first, sizeof first, "%.*s", (int)min64(joint - text, CONFIG_TEXT_SIZE), text);
   *out_has_second = joint != NULL;
   return config_parse(joint ? first : text, &out_configs[0], error) &&
-         config_parse(joint ? joint + 1 : NULL, &out_configs[1], error);
+         config_parse(joint ? joint + 1 : NULL, &out_configs[1], error) &&
+         (!joint || (out_configs[0].copy != COPY_SERIAL && out_configs[1].copy != COPY_SERIAL) ||
+          fail(error, "copy=serial is for a whole kernel, not for one of its products"));
 }
 
 void configs_format(const Config *first, const Config *second, char out_text[CONFIGS_TEXT_SIZE]) {

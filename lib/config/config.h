@@ -20,6 +20,7 @@ typedef enum {
   COPY_BULK,      // Whole tiles into LDS, by workgroups that each take one tile after another.
   COPY_NONE,      // Each wave loads its own operands, and LDS is not used. For skinny products.
   COPY_LANES,     // Each lane loads its own, and multiplies them itself. For narrow groups.
+  COPY_SERIAL,    // No tiles: a thread computes an element alone. It is a whole configuration.
 } CopyKind;
 
 // How the sums over parts of K, from different workgroups, come together.

@@ -16,6 +16,8 @@ enum {
   MAX_KERNEL_NAME = 200,
   MAX_GRAPH_OPS = 1024,
   MAX_CONSTANT_BYTES = 16 << 20,
+  MAX_REGROUPINGS = 6,       // By reshapes, between a tensor and where it is needed.
+  MAX_PADDED_DIMENSIONS = 4, // Likewise.
   MAX_WORKSPACES = 3,
   MAX_HEAD_SIZE = 512,
   MAX_KV_SPLITS = 1024

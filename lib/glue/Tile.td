@@ -31,6 +31,26 @@ def LaunchOp : TileOp<"launch", [NoTerminator, SingleBlock]> {
   let assemblyFormat = "`grid` $grid `waves` $waves attr-dict-with-keyword $body";
 }
 
+def EachOp : TileOp<"each", [NoTerminator, SingleBlock]> {
+  let summary = "Scalar code that each thread runs by itself; the argument is the thread's number";
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "attr-dict-with-keyword $body";
+}
+
+def GetOp : TileOp<"get"> {
+  let summary = "A thread's own load of an element of a buffer";
+  let arguments = (ins Arg<AnyStaticShapeMemRef, "", [MemRead]>:$buffer, AnyTypeOf<[I32, I64]>:$index);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$buffer `[` $index `]` attr-dict `:` functional-type(operands, results)";
+}
+
+def PutOp : TileOp<"put"> {
+  let summary = "A thread's own store of an element of a buffer";
+  let arguments = (ins AnyType:$value, Arg<AnyStaticShapeMemRef, "", [MemWrite]>:$buffer,
+                       AnyTypeOf<[I32, I64]>:$index);
+  let assemblyFormat = "$value `,` $buffer `[` $index `]` attr-dict `:` type(operands)";
+}
+
 def WorkspaceOp : TileOp<"workspace"> {
   let summary = "Global memory that the caller provides, for one launch to pass results to the next";
   let results = (outs Res<AnyStaticShapeMemRef, "", [MemAlloc]>:$result);
@@ -74,6 +94,20 @@ def LoadOp : TileOp<"load"> {
   let arguments = !con((ins Arg<AnyMemRef, "", [MemRead]>:$buffer), ViewArguments);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = !strconcat(ViewFormat, "type($buffer) `->` type($result)");
+}
+
+def IndexOp : TileOp<"index", [Pure]> {
+  let summary = "The offsets of a tile in a view of no buffer, in i32; -1 for an invalid element";
+  let arguments = ViewArguments;
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "`[` $indices `]` `at` $offset `where` $valid attr-dict `:` type($result)";
+}
+
+def ConstantOp : TileOp<"constant", [Pure]> {
+  let summary = "A buffer in the code object, with the elements of `value` in row-major order";
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs AnyStaticShapeMemRef:$result);
+  let assemblyFormat = "attr-dict $value `->` type($result)";
 }
 
 def ScalarOp : TileOp<"scalar"> {

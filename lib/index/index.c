@@ -292,3 +292,8 @@ int64_t index_evaluate(const Index *x, int64_t (*variable)(const Factor *factor,
   }
   return sum;
 }
+
+const Index *index_below(Arena *arena, int64_t end) {
+  return end == 1 ? index_constant(arena, 0)
+                  : index_variable(arena, (MlirValue){NULL}, (Range){0, end - 1}, 1, false);
+}

@@ -51,6 +51,9 @@ const Index *index_constant(Arena *arena, int64_t value);
 const Index *index_variable(Arena *arena, MlirValue value, Range range, int64_t multiple,
                             bool per_lane);
 
+// A new variable from 0 to below `end`, or 0 itself if that is all.
+const Index *index_below(Arena *arena, int64_t end);
+
 const Index *index_add(Arena *arena, const Index *x, const Index *y);
 const Index *index_sub(Arena *arena, const Index *x, const Index *y);
 const Index *index_mul(Arena *arena, const Index *x, const Index *y);

@@ -34,7 +34,8 @@ void ir_erase_unused(MlirBlock block) {
   const MlirOperation *ops = ir_list_ops(&arena, block, &count);
   while (count-- > 0) {
     MlirOperation op = ops[count];
-    bool pure = ir_in_dialect(op, "arith") || ir_is(op, "tile.load") || ir_is(op, "tile.map");
+    bool pure = ir_in_dialect(op, "arith") || ir_is(op, "tile.load") || ir_is(op, "tile.index") ||
+                ir_is(op, "tile.map");
     if (pure && ir_result_count(op) == 1 && ir_is_unused(ir_result(op, 0)))
       mlirOperationDestroy(op);
     else if (ir_is(op, "scf.for"))

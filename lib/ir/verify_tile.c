@@ -79,7 +79,7 @@ static bool divides_by_constants(MlirAffineExpr expression) {
 }
 
 // `position` is that of the buffer among the operands, and `data` is what the elements move to or
-// from.
+// from. It is -1 where there is no buffer.
 static bool verify_view(MlirOperation op, int position, MlirValue data) {
   MlirAffineMap map = mlirAffineMapAttrGetValue(ir_attr(op, "offset"));
   MlirIntegerSet set = mlirIntegerSetAttrGetValue(ir_attr(op, "valid"));
@@ -100,12 +100,48 @@ static bool verify_view(MlirOperation op, int position, MlirValue data) {
     return ir_fail(op,
                    "a view has at most %d inequalities, and divides by positive constants alone",
                    VIEW_MAX_CONDITIONS);
+  if (position < 0)
+    return true;
   MlirValue buffer = ir_operand(op, position);
   if (mlirValueIsABlockArgument(buffer)
           ? !ir_is(mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(buffer)), "func.func")
-          : !ir_is(ir_definition(buffer), "tile.workspace"))
+          : !ir_is(ir_definition(buffer), "tile.workspace") &&
+                !(ir_is(op, "tile.load") && ir_is(ir_definition(buffer), "tile.constant")))
     return ir_fail(op, "%s needs an argument of the kernel, or its workspace", ir_name(op));
   return verify_same_element(op, buffer, data);
+}
+
+static bool verify_index(MlirOperation op) {
+  return verify_tiles(op) && verify_view(op, -1, ir_result(op, 0)) &&
+         (ir_element(ir_result(op, 0)) == GABBRO_TYPE_I32 || ir_fail(op, "tile.index gives i32"));
+}
+
+static bool verify_constant(MlirOperation op) {
+  MlirAttribute value = ir_attr(op, "value");
+  MlirValue buffer = ir_result(op, 0);
+  return (mlirAttributeIsADenseElements(value) && ir_element(buffer) &&
+          ir_gabbro_type(mlirShapedTypeGetElementType(mlirAttributeGetType(value))) ==
+              ir_element(buffer) &&
+          mlirElementsAttrGetNumElements(value) == ir_element_count(buffer, 1)) ||
+         ir_fail(op, "tile.constant needs the elements of its buffer, written out");
+}
+
+static bool verify_each(MlirOperation op) {
+  MlirBlock body = ir_body(op);
+  return (ir_is(mlirOperationGetParentOperation(op), "tile.launch") &&
+          mlirBlockGetNumArguments(body) == 1 &&
+          ir_gabbro_type(mlirValueGetType(mlirBlockGetArgument(body, 0))) == GABBRO_TYPE_I32) ||
+         ir_fail(op, "tile.each stands in a tile.launch, and its region takes one i32");
+}
+
+static bool verify_own_access(MlirOperation op) {
+  bool puts = ir_is(op, "tile.put");
+  MlirValue buffer = ir_operand(op, puts), element = puts ? ir_operand(op, 0) : ir_result(op, 0);
+  return (ir_enclosing(op, "tile.each").ptr && ir_element(buffer) &&
+          (mlirValueIsABlockArgument(buffer) ||
+           (!puts && ir_is(ir_definition(buffer), "tile.constant"))) &&
+          ir_element(buffer) == ir_gabbro_type(mlirValueGetType(element))) ||
+         ir_fail(op, "%s moves an element of an argument, within a tile.each", ir_name(op));
 }
 
 static bool verify_load(MlirOperation op) {
@@ -335,6 +371,11 @@ const Verifier tile_verifiers[] = {
     {"tile.launch", verify_launch},
     {"tile.splat", verify_splat},
     {"tile.load", verify_load},
+    {"tile.index", verify_index},
+    {"tile.constant", verify_constant},
+    {"tile.each", verify_each},
+    {"tile.get", verify_own_access},
+    {"tile.put", verify_own_access},
     {"tile.store", verify_store},
     {"tile.copy", verify_copy},
     {"tile.alloc", verify_alloc},

@@ -98,3 +98,10 @@ View view_merge(const View *view, int rank, const Merge *merges) {
   arena_release(&m.arena);
   return result;
 }
+
+View view_clip(const View *view, const int64_t *extents) {
+  Merge merges[GABBRO_MAX_RANK] = {0};
+  for (int d = 0; d < view->rank; d++)
+    merge_append(&merges[d], d, extents[d]);
+  return view_merge(view, view->rank, merges);
+}

@@ -22,4 +22,8 @@ int64_t merge_extent(const Merge *merge);
 // symbols.
 View view_merge(const View *view, int rank, const Merge *merges);
 
+// The view of a tensor with these extents: invalid outside them, and without the conditions that
+// always hold within.
+View view_clip(const View *view, const int64_t *extents);
+
 #endif

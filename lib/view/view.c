@@ -7,6 +7,7 @@
 
 #include <mlir-c/AffineMap.h>
 #include <mlir-c/IntegerSet.h>
+#include <string.h>
 
 void view_bound(View *view, MlirAffineExpr x, MlirAffineExpr extent) {
   view->conditions[view->condition_count++] = x;
@@ -81,6 +82,28 @@ View view_start(const View *view, int dimension, MlirValue start) {
   MlirAffineExpr *condition = &result.conditions[view->condition_count];
   *condition = affine_offset(affine_scale(*condition, -1), -1);
   return result;
+}
+
+static bool depends_only_on(MlirAffineExpr x, int dimension, int rank) {
+  for (int d = 0; d < rank; d++)
+    if (mlirAffineExprIsFunctionOfDim(x, d) != (d == dimension))
+      return false;
+  return true;
+}
+
+bool view_unbind_broadcasts(View *view) {
+  bool any = false;
+  for (int d = view->rank - 2; d < view->rank; d++) {
+    if (mlirAffineExprIsFunctionOfDim(view->offset, d))
+      continue;
+    int kept = 0;
+    for (int i = 0; i < view->condition_count; i++)
+      if (!depends_only_on(view->conditions[i], d, view->rank))
+        view->conditions[kept++] = view->conditions[i];
+    view->condition_count = kept;
+    any = true;
+  }
+  return any;
 }
 
 static bool as_size(const Index *x, ViewSize *out_size) {
@@ -201,7 +224,8 @@ MlirOperation view_emit(Builder *b, const char *name, Values leading, const View
   int count = 0;
   for (int i = 0; i < leading.count; i++)
     operands[count++] = leading.items[i];
-  operands[count++] = view->buffer;
+  if (strcmp(name, "tile.index") != 0)
+    operands[count++] = view->buffer;
   for (int i = 0; i < view->rank; i++)
     operands[count++] = origin[i];
   for (int i = 0; i < view->symbol_count; i++)
@@ -224,7 +248,7 @@ View view_of_op(MlirOperation op, MlirValue *out_origin) {
                .condition_count = (int)mlirIntegerSetGetNumConstraints(set),
                .offset = mlirAffineMapGetResult(map, 0)};
   int first = ir_operand_count(op) - view.rank - view.symbol_count;
-  view.buffer = ir_operand(op, first - 1);
+  view.buffer = first > 0 ? ir_operand(op, first - 1) : ir_result(op, 0);
   for (int i = 0; out_origin && i < view.rank; i++)
     out_origin[i] = ir_operand(op, first + i);
   for (int i = 0; i < view.symbol_count; i++)
@@ -245,4 +269,14 @@ ViewElement view_element(Arena *arena, const View *view, const Index *const *ope
       element.never_valid = true;
   }
   return element;
+}
+
+bool view_elements_equal(Arena *arena, const View *x, const Index *const *x_operands, const View *y,
+                         const Index *const *y_operands) {
+  ViewElement left = view_element(arena, x, x_operands), right = view_element(arena, y, y_operands);
+  bool equal = index_equal(left.offset, right.offset) && left.never_valid == right.never_valid &&
+               left.condition_count == right.condition_count;
+  for (int i = 0; equal && i < left.condition_count; i++)
+    equal = index_equal(left.conditions[i], right.conditions[i]);
+  return equal;
 }

@@ -49,6 +49,10 @@ View view_limit(const View *view, int dimension, MlirValue end);
 // Likewise those before `start`.
 View view_start(const View *view, int dimension, MlirValue start);
 
+// Drops the bounds of those of a tile's two dimensions that nothing else depends on, so that the
+// elements along them are all one. False if there is none.
+bool view_unbind_broadcasts(View *view);
+
 // A constant, or a constant times one of the view's symbols.
 typedef struct {
   int64_t factor;
@@ -70,8 +74,8 @@ int view_nearest_dimension(const View *view);
 bool view_has_runs(Arena *arena, const View *view, const Index *const *starts, int dimension,
                    int length, bool aligned);
 
-// Emits a tile.load, tile.store or tile.copy: `leading` is its operands before the buffer, and
-// `origin` has a coordinate for each dimension of the view.
+// Emits a tile.load, tile.index, tile.store or tile.copy: `leading` is its operands before the
+// buffer, and `origin` has a coordinate for each dimension of the view.
 MlirOperation view_emit(Builder *b, const char *name, Values leading, const View *view,
                         const MlirValue *origin, Types results);
 
@@ -88,5 +92,9 @@ typedef struct {
 
 // `operands` holds the coordinates and then the symbols.
 ViewElement view_element(Arena *arena, const View *view, const Index *const *operands);
+
+// Whether they are known to be one element, valid under the same conditions.
+bool view_elements_equal(Arena *arena, const View *x, const Index *const *x_operands, const View *y,
+                         const Index *const *y_operands);
 
 #endif

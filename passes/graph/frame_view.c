@@ -1,23 +1,7 @@
+// Tensors of the graph as [batch, rows, columns] of a product's operands and results.
+#include "base/util.h"
 #include "lib/view/affine.h"
 #include "passes/graph/match.h"
-
-MlirValue access_buffer(MlirOperation access) {
-  return ir_is(access, "tile.workspace") ? ir_result(access, 0)
-                                         : ir_operand(access, ir_is(access, "graph.write"));
-}
-
-static View view_of_access(MlirOperation access, Order order) {
-  int first = ir_is(access, "graph.write") + 1, count = 0;
-  MlirValue sizes[GABBRO_MAX_RANK];
-  for (; first + count < ir_operand_count(access); count++)
-    sizes[count] = ir_operand(access, first + count);
-  View view = view_of_buffer(access_buffer(access), (Values){sizes, count});
-  view = view_transpose(&view, order.at);
-  MlirAffineExpr old[GABBRO_MAX_RANK];
-  for (int d = 0; d < view.rank; d++)
-    old[d] = affine_div(mlirAffineDimExprGet(mlirOperationGetContext(access), d), order.repeats[d]);
-  return view_embed(&view, view.rank, old);
-}
 
 // One number for each row, as a column.
 static View as_column(const View *view) {
@@ -48,22 +32,58 @@ static View fold_heads(const View *view, const Heads *heads, int64_t splits, int
   return view_merge(&by_digit, GEMM_RANK, merges);
 }
 
-View view_in_frame(const GemmGraph *graph, int which, MlirOperation access, Order order) {
-  View view = view_of_access(access, order);
+// The first of every so many batches.
+static View thin_batches(const View *view, int64_t *extents, int64_t step) {
+  MlirAffineExpr old[GEMM_RANK];
+  for (int d = 0; d < GEMM_RANK; d++)
+    old[d] = affine_scale(mlirAffineDimExprGet(mlirValueGetContext(view->buffer), d), d ? 1 : step);
+  View thinned = view_embed(view, GEMM_RANK, old);
+  extents[0] /= step;
+  return view_clip(&thinned, extents);
+}
+
+View frame_view(const GemmGraph *graph, int which, const View *view, MlirValue tensor) {
   if (ir_is(graph->product, "graph.conv") && !(which == GEMM_RESULT && graph->passed.ptr))
-    return conv_view(&graph->conv, which, &view);
+    return conv_view(&graph->conv, which, view);
   int64_t extents[GEMM_RANK] = {1, 1, 1};
-  for (int d = 0; d < view.rank; d++)
-    extents[d] = ir_extent(view.buffer, (int)order.at[d]) * order.repeats[d];
-  if (view.rank < GEMM_RANK)
-    view = as_column(&view);
+  for (int d = 0; d < view->rank; d++)
+    extents[d] = ir_extent(tensor, d);
+  View framed = view->rank < GEMM_RANK ? as_column(view) : *view;
   const Heads *heads = &graph->heads;
-  if (which == 1 && heads->shared > 1) {
-    MlirAffineExpr old[GEMM_RANK];
-    for (int d = 0; d < GEMM_RANK; d++)
-      old[d] = affine_scale(mlirAffineDimExprGet(mlirOperationGetContext(access), d),
-                            d == 0 ? heads->shared : 1);
-    return view_embed(&view, GEMM_RANK, old);
+  if (which == 1 && heads->shared > 1)
+    framed = thin_batches(&framed, extents, heads->shared);
+  else if (heads->folded > 1)
+    framed = fold_heads(&framed, heads, heads->splits, extents[0], extents[2]);
+  return which == 1 ? view_transpose(&framed, (int64_t[]){0, 2, 1}) : framed;
+}
+
+View view_in_frame(const GemmGraph *graph, int which, MlirOperation access, const Path *path) {
+  View view = view_of_access(access, path);
+  return frame_view(graph, which, &view, path_end(access_tensor(access), path));
+}
+
+static bool batches_are_alike(Arena *arena, const View *view, MlirValue tensor, int64_t count) {
+  const Index *group = index_scale(arena, index_below(arena, ir_extent(tensor, 0) / count), count);
+  const Index *row = index_below(arena, ir_extent(tensor, 1)),
+              *column = index_below(arena, ir_extent(tensor, 2));
+  const Index *any = index_add(arena, group, index_below(arena, count));
+  return view_elements_equal(arena, view, (const Index *[]){group, row, column}, view,
+                             (const Index *[]){any, row, column});
+}
+
+int64_t shared_batches(const GemmGraph *graph) {
+  const Source *source = &graph->sources[1];
+  if (ir_is(graph->product, "graph.conv") || !source->alone)
+    return 1;
+  View view = view_of_access(source->access, source->path);
+  int64_t batches = ir_extent(graph->operands[1], 0), most = 1;
+  Arena arena = {0};
+  for (int64_t divisor = 1; divisor * divisor <= batches; divisor++) {
+    const int64_t counts[] = {divisor, batches / divisor};
+    for (int i = 0; i < COUNT_OF(counts) && batches % divisor == 0; i++)
+      if (counts[i] > most && batches_are_alike(&arena, &view, graph->operands[1], counts[i]))
+        most = counts[i];
   }
-  return heads->folded > 1 ? fold_heads(&view, heads, heads->splits, extents[0], extents[2]) : view;
+  arena_release(&arena);
+  return most;
 }

@@ -5,21 +5,22 @@
 #include "lib/config/ranking.h"
 #include "lib/frontend/graph.h"
 #include "passes/graph/frames.h"
+#include "passes/serial/program.h"
 
 #include <string.h>
 
 enum { FOLDED_QUERIES = 128 }; // With fewer, the heads that share their keys share a tile.
 static const Config plain_frame = {.window = 1, .block = {1, 1, 1, 1}};
 
-static Attention read_attention(MlirOperation op) {
+Attention read_attention(MlirOperation op) {
   MlirAttribute scale = ir_attr(op, "scale"), counts = ir_attr(op, "operandSegmentSizes");
   const char *causal = ir_as_string(ir_attr(op, "causal"), "");
   Attention attention = {scale.ptr ? mlirFloatAttrGetValueDouble(scale) : 1, .causal = *causal != 0,
                          strcmp(causal, "bottom_right") == 0, ir_as_int(ir_attr(op, "window"), 0)};
-  MlirValue *buffers[] = {&attention.last, &attention.offsets};
-  for (int i = 0, operand = 2; i < COUNT_OF(buffers); i++)
+  MlirValue *lengths[] = {&attention.last, &attention.offsets};
+  for (int i = 0, operand = 2; i < COUNT_OF(lengths); i++)
     if (mlirDenseI32ArrayGetElement(counts, 2 + i) > 0)
-      *buffers[i] = access_buffer(ir_definition(ir_operand(op, operand++)));
+      *lengths[i] = ir_operand(op, operand++);
   MlirValue scores = ir_operand(op, 0);
   attention.limits_values =
       attention.last.ptr || attention.offsets.ptr || attention.window > 0 ||
@@ -31,17 +32,15 @@ static Attention read_attention(MlirOperation op) {
 static void group_heads(Framed *framed) {
   GemmGraph *products = framed->graph.products;
   int64_t queries = products[1].shape.extents[AXIS_M];
-  Heads heads = {
-      gcd64(products[0].sources[1].order.repeats[0], products[1].sources[1].order.repeats[0]), 1,
-      queries, 1};
-  heads.shared = ir_is(products[0].product, "graph.conv") ? 1 : heads.shared;
+  Heads heads = {gcd64(shared_batches(&products[0]), shared_batches(&products[1])), 1, queries, 1};
+
   // Folded heads must agree on which keys they see.
-  const MlirValue buffers[] = {framed->attention.last, framed->attention.offsets};
+  const MlirValue lengths[] = {framed->attention.last, framed->attention.offsets};
   heads.folded =
       queries < FOLDED_QUERIES && heads.shared <= INT32_MAX / 4 / queries ? heads.shared : 1;
-  for (int i = 0; i < COUNT_OF(buffers); i++)
-    if (buffers[i].ptr)
-      heads.folded = gcd64(heads.folded, products[1].shape.batch / ir_extent(buffers[i], 0));
+  for (int i = 0; i < COUNT_OF(lengths); i++)
+    if (lengths[i].ptr)
+      heads.folded = gcd64(heads.folded, products[1].shape.batch / ir_extent(lengths[i], 0));
   for (int i = 0; i < 2; i++) {
     heads.splits = i == 0 ? 1 : ir_as_int(ir_attr(products[1].product, "splits"), 1);
     products[i].heads = heads;
@@ -126,10 +125,9 @@ static bool pass_through_workspace(const Kernel *kernel, Framed *framed, GabbroE
   Builder b = builder_before(mlirBlockGetTerminator(ir_body(kernel->function)));
   MlirType type = graph_buffer_type(b.context, ir_element(first->passed), shape, GEMM_RANK);
   framed->workspace = ir_op(&b, "tile.workspace", NO_VALUES, TYPES(type), NO_ATTRS);
-  first->outputs[first->output_count++] =
-      (GraphOutput){framed->workspace, same_order, first->passed};
+  first->outputs[first->output_count++] = (GraphOutput){framed->workspace, NULL, first->passed};
   first->shape.output_bytes = first->shape.store_element_bytes = ir_element_bytes(first->passed);
-  second->sources[0] = (Source){framed->workspace, same_order};
+  second->sources[0] = (Source){framed->workspace, NULL};
   return true;
 }
 
@@ -176,6 +174,14 @@ static bool search_apart(const Kernel *kernel, const KernelGraph *graph, Ranking
 
 bool kernel_search(const Kernel *kernel, const KernelGraph *graph, int limit,
                    Candidates *out_candidates, GabbroError *error) {
+  if (kernel->config.copy == COPY_SERIAL)
+    return serial_search(kernel, out_candidates, error);
+  if (graph->count == 0)
+    return ((config_is_empty(&kernel->config) && !kernel->has_then) ||
+            fail(error, "the only configuration is gabbro1:copy=serial")) &&
+                   serial_search(kernel, out_candidates, error)
+               ? true
+               : fail_in(error, "%s", graph->why.message);
   if (graph->count == 1)
     return kernel->has_then ? fail(error, "two configurations need two products")
                             : graph_search(kernel->arena, graph->products, &kernel->target,

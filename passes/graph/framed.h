@@ -11,11 +11,13 @@ enum { SPLIT_STRETCH = 32 }; // The keys that graph.attention deals out to its s
 // What a graph.attention does besides its product.
 typedef struct {
   double scale;
-  MlirValue last, offsets; // Buffers, or null.
+  MlirValue last, offsets; // Tensors, or null.
   bool causal, bottom_right;
   int64_t window;     // 0 for none.
   bool limits_values; // Some may be seen by no query, and hold anything.
 } Attention;
+
+Attention read_attention(MlirOperation op);
 
 typedef struct {
   KernelGraph graph;

@@ -51,7 +51,7 @@ bool graph_frame(Arena *arena, GemmGraph *graph, const Target *target, const Con
     const Source *source = &graph->sources[which];
     if (!source->access.ptr)
       continue;
-    View view = view_in_frame(graph, which, source->access, source->order);
+    View view = view_in_frame(graph, which, source->access, source->path);
     Windows windows = is_conv
                           ? conv_windows(&graph->conv, which, config, ir_element_bytes(view.buffer))
                           : (Windows){0};
@@ -61,7 +61,7 @@ bool graph_frame(Arena *arena, GemmGraph *graph, const Target *target, const Con
   shape->store_axis = AXIS_N;
   if (graph->output_count == 0)
     return true;
-  View view = view_in_frame(graph, GEMM_RESULT, graph->outputs[0].access, graph->outputs[0].order);
+  View view = view_in_frame(graph, GEMM_RESULT, graph->outputs[0].access, graph->outputs[0].path);
   shape->store_axis = shape->chained ? AXIS_N : view_nearest_dimension(&view);
   shape->store_run = is_conv ? view_longest_run(arena, &view, shape->store_axis,
                                                 !target_has(target, FEATURE_BUFFERS))

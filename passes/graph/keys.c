@@ -13,8 +13,9 @@ static MlirValue divide_up(Builder *b, MlirValue x, int64_t n) {
   return ir_div(b, ir_offset(b, x, n - 1), n);
 }
 
-static MlirValue entry_for(Builder *b, const Program *p, MlirValue buffer, MlirValue batch) {
-  MlirValue index = ir_div(b, batch, p->first->graph->shape.batch / ir_extent(buffer, 0));
+static MlirValue entry_for(Builder *b, const Program *p, MlirValue lengths, MlirValue batch) {
+  MlirValue buffer = lengths_buffer(lengths);
+  MlirValue index = ir_div(b, batch, p->first->graph->shape.batch / ir_element_count(buffer, 1));
   return ir_value(b, "tile.scalar", VALUES(buffer, index), mlirValueGetType(index), NO_ATTRS);
 }
 

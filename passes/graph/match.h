@@ -3,42 +3,28 @@
 #ifndef GABBRO_PASSES_GRAPH_MATCH_H
 #define GABBRO_PASSES_GRAPH_MATCH_H
 
+#include "base/error.h"
 #include "lib/config/resources.h"
 #include "lib/ir/query.h"
 #include "passes/graph/conv.h"
+#include "passes/graph/path.h"
 
 enum { GEMM_RESULT = 2 }; // The result comes after the operands, 0 and 1.
 
-// How a tensor lies against the product's operand or result that it becomes or comes from: its
-// dimension at[i] is that one's i, which has each of its elements repeats[i] times. A graph.gemm's
-// second operand counts as [G,N,K], as tile.mma takes it.
-typedef struct {
-  int64_t at[GABBRO_MAX_RANK], repeats[GABBRO_MAX_RANK];
-} Order;
-
-extern const Order same_order;
-
-static inline bool is_view_op(MlirOperation op) {
-  return ir_is(op, "graph.transpose") || ir_is(op, "graph.repeat");
-}
-// The order of such an operation's source, given that of its result.
-Order order_through(MlirOperation op, Order order);
-
-// An `access` is a graph.read or graph.write, or the tile.workspace between two products.
-MlirValue access_buffer(MlirOperation access);
-
 typedef struct {
   MlirOperation access;
-  Order order;
+  const Path *path; // To the product's result.
   MlirValue tensor;
   int result; // Of the product.
 } GraphOutput;
 
-// Where an operand comes from. The access is null for the sums of an earlier product.
+// The load that most of an operand comes from. The access is null for the sums of an earlier
+// product.
 typedef struct {
   MlirOperation access;
-  Order order;
-  bool mapped;
+  const Path *path; // To the operand.
+  bool mapped;      // Something is computed on the way,
+  bool alone;       // from this alone and the same everywhere.
 } Source;
 
 // How the batches of two products in one kernel are regrouped. All 0 if they are not.
@@ -54,7 +40,7 @@ typedef struct {
   ConvGemm conv;
   Heads heads;
   MlirValue operands[2];
-  Order operand_orders[2];
+
   Source sources[2];
   GemmShape shape;  // graph_frame() completes it.
   MlirValue m;      // The argument that holds a run-time M, or null.
@@ -64,7 +50,8 @@ typedef struct {
 } GemmGraph;
 
 typedef struct {
-  int count;
+  int count;       // 0 if no tile program fits the graph,
+  GabbroError why; // and then why not.
   GemmGraph products[2];
   int between_operations; // For each element that is passed.
 } KernelGraph;
@@ -72,9 +59,38 @@ typedef struct {
 // Checks everything that later passes rely on, and says what is not supported in a diagnostic.
 bool match_kernel(Arena *arena, MlirOperation function, KernelGraph *out_graph);
 
+// The argument that is an attention's `last` or `offsets` as it stands; null if there is none.
+MlirValue lengths_buffer(MlirValue tensor);
+
+// --- sources.c
+
+// Each view that regroups or pads makes the expressions of those before it longer.
+bool path_is_short(const Path *path);
+bool refuse_long_path(GabbroError *why);
+
+bool is_splat(MlirOperation op); // A graph.constant of one value.
+// Whether the tensor is only views and conversions of a load, which is 0 where it is invalid.
+bool is_converted_load(MlirValue tensor);
+
+typedef struct {
+  GabbroError *why;
+  Source main;
+  int64_t main_bytes;
+  int loads, operations; // For each element.
+  bool indexes;          // An element depends on its coordinates.
+} Sources;
+
+// Adds what the tensor needs at the end of the path, besides the results of `product`.
+bool find_sources(Arena *arena, MlirValue tensor, const Path *path, MlirOperation product,
+                  Sources *found);
+
 // --- frame_view.c
 
-// The buffer of an access as [batch, rows, columns] of an operand or of the result.
-View view_in_frame(const GemmGraph *graph, int which, MlirOperation access, Order order);
+// A view with the shape of `tensor`, an operand or a result, as its [batch, rows, columns]. The
+// second operand counts as [G,N,K], as tile.mma takes it.
+View frame_view(const GemmGraph *graph, int which, const View *view, MlirValue tensor);
+View view_in_frame(const GemmGraph *graph, int which, MlirOperation access, const Path *path);
+// How many neighbouring batches have the same B.
+int64_t shared_batches(const GemmGraph *graph);
 
 #endif

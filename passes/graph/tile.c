@@ -1,6 +1,7 @@
 // gabbro-tile: a graph becomes launches of tile programs.
 #include "passes/graph/program.h"
 #include "passes/graph/signature.h"
+#include "passes/serial/program.h"
 
 static Program program_for(const Kernel *kernel, const GemmGraph *graph, const Config *config) {
   return (Program){kernel->arena, &kernel->target, graph, config,
@@ -45,13 +46,17 @@ bool tile_pass(Kernel *kernel) {
   int count;
   const MlirOperation *old = ir_list_ops(kernel->arena, ir_body(kernel->function), &count);
   GabbroError error;
-  if (!kernel_frame(kernel, &framed, &error))
+  bool is_serial = kernel->config.copy == COPY_SERIAL;
+  if (!is_serial && !kernel_frame(kernel, &framed, &error))
     return ir_fail(kernel->function, "%s", error.message);
   Builder b = builder_before(old[count - 1]);
-  if (framed.fused)
+  if (is_serial)
+    emit_serial(&b, kernel);
+  else if (framed.fused)
     emit_chain(&b, kernel, &framed);
-  for (int i = 0; !framed.fused && i < framed.graph.count; i++)
-    emit_product(&b, kernel, &framed.graph.products[i], i > 0);
+  else
+    for (int i = 0; i < framed.graph.count; i++)
+      emit_product(&b, kernel, &framed.graph.products[i], i > 0);
   for (int i = count - 2; i >= 0; i--)
     mlirOperationDestroy(old[i]);
   return true;

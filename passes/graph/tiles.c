@@ -1,44 +1,40 @@
 #include "passes/graph/tiles.h"
 
-#include "lib/ir/query.h"
-#include "lib/ir/value_map.h"
+#include "base/util.h"
+#include "lib/frontend/graph.h"
+#include "lib/view/affine.h"
+#include "passes/graph/formula.h"
 #include "passes/graph/signature.h"
 
-#include <string.h>
-
-// The tiles of one tensor, one for each order that it is needed in.
-typedef struct Computed {
-  Order order;
+// A tile that was emitted for a tensor, one for each path that it is needed along.
+typedef struct Leaf {
+  const Path *path;
   MlirValue tile;
-  const struct Computed *next;
-} Computed;
+  const struct Leaf *next;
+} Leaf;
 
 typedef struct {
   Arena *arena;
+  Builder *b;
   const GemmGraph *graph;
   int which; // The operand, or GEMM_RESULT.
   const Window *window;
-  MlirValue sums;    // The product's own tile.
-  ValueMap computed; // By tensor.
+  MlirValue sums;  // The product's own tile.
+  ValueMap leaves; // By tensor.
 } Request;
 
-static MlirValue emit_tile(Builder *b, Request *request, MlirValue tensor, Order order);
+static MlirType tile_type(const Request *r, GabbroType element) {
+  return ir_tile_type(r->b->context, r->window->shape[0], r->window->shape[1], element);
+}
 
-static MlirValue emit_load(Builder *b, const Request *request, MlirOperation read, Order order,
-                           MlirType type) {
-  const Window *window = request->window;
-  MlirValue buffer = access_buffer(read),
-            origin[GEMM_RANK] = {window->origin[0], window->origin[1], window->origin[2]};
-  if (request->which == GEMM_RESULT && ir_element_count(buffer, 2) == 1) {
-    b = window->outside ? window->outside : b;
-    MlirValue element = ir_value(b, "tile.scalar", VALUES(buffer, ir_i32(b, 0)),
-                                 mlirShapedTypeGetElementType(type), NO_ATTRS);
-    return ir_value(b, "tile.splat", VALUES(element), type, NO_ATTRS);
-  }
-  const Heads *heads = &request->graph->heads;
-  if (request->which == 1 && heads->shared > 1)
-    origin[0] = ir_div(b, origin[0], heads->shared / heads->folded);
-  View view = view_in_frame(request->graph, request->which, read, order);
+// Emits a tile.load or a tile.index of the window of a view in the frame.
+static MlirOperation emit_window(const Request *r, const char *name, View view, GabbroType type,
+                                 bool may_share) {
+  const Window *window = r->window;
+  MlirValue origin[GEMM_RANK] = {window->origin[0], window->origin[1], window->origin[2]};
+  const Heads *heads = &r->graph->heads;
+  if (r->which == 1 && heads->shared > 1)
+    origin[0] = ir_div(r->b, origin[0], heads->shared / heads->folded);
   view = view_pad(&view, GEMM_RANK - 1, window->padding);
   if (!mlirValueIsNull(window->end))
     view = view_limit(&view, GEMM_RANK - 1, window->end);
@@ -46,74 +42,129 @@ static MlirValue emit_load(Builder *b, const Request *request, MlirOperation rea
     view = view_start(&view, GEMM_RANK - 1, window->start);
   if (!mlirValueIsNull(window->row_end))
     view = view_limit(&view, 1, window->row_end);
-  MlirOperation load = view_emit(b, "tile.load", NO_VALUES, &view, origin, TYPES(type));
-  if (request->which == GEMM_RESULT)
-    return ir_result(load, 0);
-  const OperandShape *operand = &request->graph->shape.operands[request->which];
+  bool shares = may_share && view_unbind_broadcasts(&view);
+  MlirOperation op = view_emit(r->b, name, NO_VALUES, &view, origin, TYPES(tile_type(r, type)));
+  if (shares)
+    ir_set_attr(op, "windows", ir_array_attr(r->b->context, (int64_t[]){1, 1}, 2));
+  return op;
+}
+
+// What the configuration was chosen for: the load that decides how an operand's tile lies.
+static void steer_load(const Request *r, MlirOperation load) {
+  const OperandShape *operand = &r->graph->shape.operands[r->which];
   const int *taps = operand->windows.taps;
-  if (window->run && window->run * operand->bytes != VECTOR_BYTES)
-    ir_set_attr(load, "run", ir_i64_attr(b->context, window->run));
+  MlirContext context = r->b->context;
+  if (r->window->run && r->window->run * operand->bytes != VECTOR_BYTES)
+    ir_set_attr(load, "run", ir_i64_attr(context, r->window->run));
   if (operand->run)
-    ir_set_attr(load, "gathered", ir_i64_attr(b->context, operand->contiguous));
+    ir_set_attr(load, "gathered", ir_i64_attr(context, operand->contiguous));
   if (taps[0])
-    ir_set_attr(load, "windows", ir_array_attr(b->context, (int64_t[]){taps[0], taps[1]}, 2));
+    ir_set_attr(load, "windows", ir_array_attr(context, (int64_t[]){taps[0], taps[1]}, 2));
+}
+
+static MlirValue emit_load(const Request *r, MlirOperation read, const Path *path, bool is_main) {
+  MlirValue buffer = access_buffer(read);
+  bool padded = path_has(path, "graph.pad");
+  if (r->which == GEMM_RESULT && ir_is(read, "graph.read") && !padded &&
+      ir_element_count(buffer, 2) == 1) {
+    Builder *b = r->window->outside ? r->window->outside : r->b;
+    MlirValue element = ir_value(b, "tile.scalar", VALUES(buffer, ir_i32(b, 0)),
+                                 ir_element_type(b->context, ir_element(buffer)), NO_ATTRS);
+    return ir_value(b, "tile.splat", VALUES(element), tile_type(r, ir_element(buffer)), NO_ATTRS);
+  }
+  View view = view_in_frame(r->graph, r->which, read, path);
+  if (ir_is(read, "graph.constant"))
+    view.buffer = tile_constant(r->b, read);
+  MlirOperation load = emit_window(r, "tile.load", view, ir_element(buffer), !is_main && !padded);
+  if (is_main)
+    steer_load(r, load);
   return ir_result(load, 0);
 }
 
-static MlirValue emit_map(Builder *b, Request *request, MlirOperation map, Order order,
-                          MlirType type) {
-  int count = ir_operand_count(map);
-  MlirValue *inputs = ARENA_NEW(request->arena, MlirValue, count);
-  for (int i = 0; i < count; i++)
-    inputs[i] = emit_tile(b, request, ir_operand(map, i), order);
-  MlirOperation op = ir_region_op(b, "tile.map", (Values){inputs, count}, TYPES(type), NO_ATTRS, 1);
-  MlirOperation copy = mlirOperationClone(map);
-  mlirRegionTakeBody(mlirOperationGetRegion(op, 0), mlirOperationGetRegion(copy, 0));
-  mlirOperationDestroy(copy);
-  MlirOperation yield = mlirBlockGetTerminator(ir_body(op));
-  Builder end = builder_before(yield);
-  ir_op(&end, "tile.yield", VALUES(ir_operand(yield, 0)), NO_TYPES, NO_ATTRS);
-  mlirOperationDestroy(yield);
-  return ir_result(op, 0);
+// A tensor's coordinates along an axis, or zeros if that is -1; and -1 where it has no element.
+static MlirValue emit_indices(const Request *r, MlirValue tensor, const Path *path, int axis) {
+  View view = numbers_along(tensor, NULL, r->graph->m);
+  view.offset = axis < 0 ? mlirAffineConstantExprGet(r->b->context, 0)
+                         : mlirAffineDimExprGet(r->b->context, axis);
+  view = view_along(&view, path);
+  view = frame_view(r->graph, r->which, &view, path_end(tensor, path));
+  return ir_result(emit_window(r, "tile.index", view, GABBRO_TYPE_I32, false), 0);
 }
 
-static MlirValue emit_tile(Builder *b, Request *request, MlirValue tensor, Order order) {
-  MlirOperation op = ir_definition(tensor);
-  if (mlirOperationEqual(op, request->graph->product))
-    return request->sums;
-  if (is_view_op(op) || ir_is(op, "graph.reshape")) // The latter only renames a product's frame.
-    return emit_tile(b, request, ir_operand(op, 0), order_through(op, order));
-
-  const Computed *first = value_map_get(&request->computed, tensor);
-  for (const Computed *known = first; known; known = known->next)
-    if (memcmp(&known->order, &order, sizeof order) == 0)
+static MlirValue emit_leaf(Request *r, MlirValue tensor, const Path *path, bool is_main) {
+  const Leaf *first = value_map_get(&r->leaves, tensor);
+  for (const Leaf *known = first; known; known = known->next)
+    if (paths_equal(known->path, path))
       return known->tile;
-  const int *shape = request->window->shape;
-  MlirType type = ir_tile_type(b->context, shape[0], shape[1], ir_element(tensor));
-  Computed *fresh = ARENA_NEW(request->arena, Computed, 1);
-  *fresh = (Computed){order,
-                      ir_is(op, "graph.map") ? emit_map(b, request, op, order, type)
-                                             : emit_load(b, request, op, order, type),
-                      first};
-  value_map_put(&request->computed, tensor, fresh);
+  MlirOperation op = ir_definition(tensor);
+  Leaf *fresh = ARENA_NEW(r->arena, Leaf, 1);
+  *fresh = (Leaf){path,
+                  ir_is(op, "graph.iota")
+                      ? emit_indices(r, tensor, path, (int)ir_as_int(ir_attr(op, "axis"), 0))
+                      : emit_load(r, op, path, is_main),
+                  first};
+  value_map_put(&r->leaves, tensor, fresh);
   return fresh->tile;
+}
+
+static MlirValue emit_element(Request *r, Formula *f, MlirValue tensor, const Path *path);
+
+// The element, and 0 where the path leads to none.
+static MlirValue emit_or_zero(Request *r, Formula *f, MlirValue tensor, const Path *path) {
+  MlirValue element = emit_element(r, f, tensor, path);
+  return is_converted_load(tensor) ? element
+                                   : formula_or_zero(f, element, emit_indices(r, tensor, path, -1));
+}
+
+static MlirValue emit_map(Request *r, Formula *f, MlirOperation map, const Path *path) {
+  MlirValue result = ir_result(map, 0);
+  const Leaf *first = value_map_get(&f->known, result);
+  for (const Leaf *known = first; known; known = known->next)
+    if (paths_equal(known->path, path))
+      return known->tile;
+  MlirValue *inputs = ARENA_NEW(r->arena, MlirValue, ir_operand_count(map));
+  for (int i = 0; i < ir_operand_count(map); i++)
+    inputs[i] = emit_element(r, f, ir_operand(map, i), path);
+  Leaf *fresh = ARENA_NEW(r->arena, Leaf, 1);
+  *fresh = (Leaf){path, emit_region(r->arena, &f->b, map, inputs), first};
+  value_map_put(&f->known, result, fresh);
+  return fresh->tile;
+}
+
+static MlirValue emit_element(Request *r, Formula *f, MlirValue tensor, const Path *path) {
+  MlirOperation op = ir_definition(tensor);
+  if (mlirOperationEqual(op, r->graph->product))
+    return formula_input(f, r->sums);
+  if (is_view_op(op))
+    return (ir_is(op, "graph.pad") ? emit_or_zero : emit_element)(
+        r, f, ir_operand(op, 0), path_prepend(r->arena, op, false, path));
+  if (ir_is(op, "graph.map"))
+    return emit_map(r, f, op, path);
+  return is_splat(op) ? emit_splat(&f->b, op) : formula_input(f, emit_leaf(r, tensor, path, false));
+}
+
+static MlirValue emit_result(Request *r, MlirValue tensor, const Path *path) {
+  Formula f = formula_begin(r->arena, r->b);
+  formula_input(&f, r->sums);
+  return formula_end(&f, r->b, emit_element(r, &f, tensor, path));
 }
 
 MlirValue emit_operand(Arena *arena, Builder *b, const GemmGraph *graph, int which,
                        const Window *window) {
-  Request request = {arena, graph, which, window, .computed = {arena}};
+  Request request = {arena, b, graph, which, window, .leaves = {arena}};
   const Source *source = &graph->sources[which];
-  if (ir_is(source->access, "tile.workspace"))
-    return emit_load(b, &request, source->access, same_order,
-                     ir_tile_type(b->context, window->shape[0], window->shape[1],
-                                  ir_element(graph->operands[which])));
-  return emit_tile(b, &request, graph->operands[which], graph->operand_orders[which]);
+  MlirValue main = emit_leaf(&request, access_tensor(source->access), source->path, true);
+  if (!source->mapped)
+    return main;
+  Formula f = formula_begin(arena, b);
+  formula_input(&f, main);
+  return formula_end(&f, b, emit_or_zero(&request, &f, graph->operands[which], NULL));
 }
 
 MlirValue emit_passed(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
                       MlirValue sums) {
-  Request request = {arena, graph, GEMM_RESULT, window, sums, {arena}};
-  return emit_tile(b, &request, graph->passed, same_order);
+  Request request = {arena, b, graph, GEMM_RESULT, window, sums, {arena}};
+  return emit_result(&request, graph->passed, NULL);
 }
 
 void emit_outputs(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
@@ -122,12 +173,12 @@ void emit_outputs(Arena *arena, Builder *b, const GemmGraph *graph, const Window
   Request requests[2];
   for (int i = 0; i < ir_result_count(graph->product); i++)
     requests[i] =
-        (Request){arena, graph, GEMM_RESULT, i == 0 ? window : &column, results[i], {arena}};
+        (Request){arena, b, graph, GEMM_RESULT, i == 0 ? window : &column, results[i], {arena}};
   for (const GraphOutput *output = graph->outputs; output < graph->outputs + graph->output_count;
        output++) {
     Request *request = &requests[output->result];
-    MlirValue value = emit_tile(b, request, output->tensor, output->order);
-    View view = view_in_frame(graph, GEMM_RESULT, output->access, output->order);
+    MlirValue value = emit_result(request, output->tensor, output->path);
+    View view = view_in_frame(graph, GEMM_RESULT, output->access, output->path);
     MlirOperation store =
         view_emit(b, "tile.store", VALUES(value), &view, request->window->origin, NO_TYPES);
     if (atomic) {

@@ -1,5 +1,5 @@
-// tiles.h: computing one tile of a tensor of the graph. Transposes and padding become the views of
-// the loads, and maps stay maps.
+// tiles.h: computing one tile of a tensor of the graph. Its views become those of the loads, and
+// its maps one map.
 #ifndef GABBRO_PASSES_GRAPH_TILES_H
 #define GABBRO_PASSES_GRAPH_TILES_H
 

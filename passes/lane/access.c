@@ -25,13 +25,18 @@ static bool runs_are_whole(Lowering *l, const Access *a, int dimension, int leng
                        !target_has(l->target, FEATURE_BUFFERS));
 }
 
-Access access_vectors(Lowering *l, MlirOperation op, const Layout *layout) {
+static Access access_begin(Lowering *l, MlirOperation op, const Layout *layout) {
   MlirValue origin[GABBRO_MAX_RANK];
   Access a = {op, view_of_op(op, origin), *layout};
   for (int i = 0; i < a.view.rank + a.view.symbol_count; i++)
     a.operands[i] =
         index_of_value(l->arena, i < a.view.rank ? origin[i] : a.view.symbols[i - a.view.rank]);
   a.element_bytes = ir_element_bytes(a.view.buffer);
+  return a;
+}
+
+Access access_vectors(Lowering *l, MlirOperation op, const Layout *layout) {
+  Access a = access_begin(l, op, layout);
   for (int d = 0; d < 2 && !ir_has(op, "atomic"); d++) {
     Grouping vectors = layout_vectors(layout, d, VECTOR_BYTES / a.element_bytes);
     while (vectors.count > a.vectors.count && !runs_are_whole(l, &a, d, grouping_length(&vectors)))
@@ -75,6 +80,11 @@ static Runs locate_vectors(Lowering *l, const Access *a) {
     firsts[i] = view_element(l->arena, &a->view, operands);
   }
   return (Runs){firsts, count, grouping_length(&a->vectors)};
+}
+
+Runs access_elements(Lowering *l, MlirOperation op, const Layout *layout) {
+  Access a = access_begin(l, op, layout);
+  return locate_vectors(l, &a);
 }
 
 Access access_instructions(Lowering *l, MlirOperation op, const Layout *layout) {

@@ -22,6 +22,8 @@ typedef struct {
 Access access_vectors(Lowering *l, MlirOperation op, const Layout *layout);
 Access access_instructions(Lowering *l, MlirOperation op, const Layout *layout);
 
+Runs access_elements(Lowering *l, MlirOperation op, const Layout *layout); // By register.
+
 static inline int access_bytes(const Access *a, int instruction) {
   return a->cover.loads[instruction].length * a->element_bytes;
 }

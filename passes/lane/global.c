@@ -7,6 +7,9 @@
 #include "passes/lane/access.h"
 #include "passes/lane/nvptx.h"
 
+#include <mlir-c/Dialect/LLVM.h>
+#include <stdio.h>
+
 static Pieces pieces_of(Lowering *l, const Access *a) {
   int count = layout_register_count(&a->layout);
   Pieces pieces = {a->cover.count, ARENA_NEW(l->arena, int, a->cover.count),
@@ -57,17 +60,68 @@ void lower_load(Lowering *l, MlirOperation op) {
   fragment_set_pieces(fragment_create(l, ir_result(op, 0)), &pieces, values);
 }
 
-void lower_scalar(Lowering *l, MlirOperation op) {
-  MlirValue buffer = ir_operand(op, 0);
+static PointerAddress element_address(Lowering *l, MlirValue buffer, MlirValue index) {
   int bytes = ir_element_bytes(buffer);
-  const Index *offset = index_scale(l->arena, index_of_value(l->arena, ir_operand(op, 1)), bytes);
-  PointerAddress address = {
-      emit_byte_offset(l, value_map_lookup(&l->scalars, buffer), emit_index(l, offset, 64)),
+  index = ir_cast(&l->b, "arith.extsi", value_map_lookup(&l->scalars, index),
+                  ir_int_type(l->b.context, 64));
+  return (PointerAddress){
+      emit_byte_offset(l, value_map_lookup(&l->scalars, buffer), ir_scale(&l->b, index, bytes)),
       .alignment = bytes};
-  Fragment one = {mlirValueGetType(ir_result(op, 0)), bytes, 1,
-                  &(Element){l->isa->load(&l->b, address, carrier_type(l->b.context, bytes)), 0}};
+}
+
+void lower_get(Lowering *l, MlirOperation op) {
+  PointerAddress address = element_address(l, ir_operand(op, 0), ir_operand(op, 1));
+  MlirValue bits = l->isa->load(&l->b, address, carrier_type(l->b.context, address.alignment));
+  Fragment one = {mlirValueGetType(ir_result(op, 0)), address.alignment, 1, &(Element){bits, 0}};
   value_map_replace(&l->scalars, ir_result(op, 0),
                     fragment_get(l, &one, &(Grouping){0}, 0, one.type));
+}
+
+void lower_put(Lowering *l, MlirOperation op) {
+  PointerAddress address = element_address(l, ir_operand(op, 1), ir_operand(op, 2));
+  MlirValue value = value_map_lookup(&l->scalars, ir_operand(op, 0));
+  l->isa->store(
+      &l->b, address,
+      ir_cast(&l->b, "llvm.bitcast", value, carrier_type(l->b.context, address.alignment)), false);
+}
+
+void lower_index(Lowering *l, MlirOperation op) {
+  Layout layout = layout_of(ir_result(op, 0));
+  Runs elements = access_elements(l, op, &layout);
+  Fragment *fragment = fragment_create(l, ir_result(op, 0));
+  MlirValue none = ir_i32(&l->b, -1);
+  for (int i = 0; i < elements.count; i++) {
+    const ViewElement *element = &elements.firsts[i];
+    MlirValue valid = emit_conditions(l, element->conditions, element->condition_count);
+    MlirValue offset = element->never_valid ? none : emit_index(l, element->offset, 32);
+    fragment->elements[i] = (Element){valid.ptr ? ir_select(&l->b, valid, offset, none) : offset};
+  }
+}
+
+void lower_constant(Lowering *l, MlirOperation op) {
+  MlirContext context = l->b.context;
+  MlirValue buffer = ir_result(op, 0);
+  MlirType element = ir_element_type(context, ir_element(buffer));
+  int64_t count = ir_element_count(buffer, 1);
+  MlirAttribute value = mlirDenseElementsAttrReshapeGet(
+      ir_attr(op, "value"), mlirRankedTensorTypeGet(1, &count, element, mlirAttributeGetNull()));
+  char name[288];
+  snprintf(name, sizeof name, "%s_constant%d", ir_as_string(ir_attr(l->function, "sym_name"), ""),
+           l->constant_count++);
+  Builder module = builder_before(l->function);
+  ir_region_op(
+      &module, "llvm.mlir.global", NO_VALUES, NO_TYPES,
+      ATTRS({"sym_name", ir_string_attr(context, name)}, {"value", value},
+            {"global_type", mlirTypeAttrGet(mlirLLVMArrayTypeGet(element, (unsigned)count))},
+            {"constant", mlirUnitAttrGet(context)},
+            {"linkage", mlirLLVMLinkageAttrGet(context, MlirLLVMLinkageInternal)},
+            {"addr_space", ir_int_attr(context, 32, SPACE_GLOBAL)},
+            {"alignment", ir_i64_attr(context, VECTOR_BYTES)}),
+      1);
+  value_map_replace(
+      &l->scalars, buffer,
+      ir_value(&l->b, "llvm.mlir.addressof", NO_VALUES, ir_pointer_type(context, SPACE_GLOBAL),
+               ATTRS({"global_name", mlirFlatSymbolRefAttrGet(context, ir_ref(name))})));
 }
 
 // The instructions by address, so that the stores to one cache line come together.

@@ -25,7 +25,9 @@ typedef struct {
   MlirValue
       lds_windows[LDS_MAX_WINDOWS]; // The offsets of the stretches that immediates reach across.
   MlirOperation loop;               // The innermost one that is being emitted, or null.
-  bool has_buffer_copies;           // Direct loads to LDS that LLVM itself keeps track of.
+  int constant_count;
+  bool in_each;           // Within a tile.each.
+  bool has_buffer_copies; // Direct loads to LDS that LLVM itself keeps track of.
   // The last pin, and the memory instructions since: a product can be spread among them.
   MlirOperation *marks;
   int mark_count, mark_capacity;
@@ -111,7 +113,11 @@ int thread_bases(const Layout *layout, Coord out_bases[2 * LAYOUT_MAX_BITS]);
 
 void lower_load(Lowering *l, MlirOperation op); // global.c
 void lower_store(Lowering *l, MlirOperation op);
-void lower_scalar(Lowering *l, MlirOperation op);
+
+void lower_get(Lowering *l, MlirOperation op);
+void lower_put(Lowering *l, MlirOperation op);
+void lower_index(Lowering *l, MlirOperation op);
+void lower_constant(Lowering *l, MlirOperation op);
 bool lower_copy(Lowering *l, MlirOperation op);
 Pieces load_pieces(Lowering *l, MlirOperation op);
 int store_bytes(Lowering *l, MlirOperation op); // Of an instruction, before lanes trade elements.
@@ -137,6 +143,8 @@ int column_register(const Layout *layout, int number);
 bool lower_convert(Lowering *l, MlirOperation op); // convert.c
 // The 32-bit value of the lane that differs in one bit.
 MlirValue emit_shuffle(Lowering *l, MlirValue value, int lane_bit);
+
+void lower_element_op(Lowering *l, MlirOperation op); // math.c: an op in a map's region.
 
 void lower_dot(Lowering *l, MlirOperation op); // dot.c
 

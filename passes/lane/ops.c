@@ -4,8 +4,6 @@
 #include "passes/lane/amdgpu.h"
 #include "passes/lane/lowering.h"
 
-#include <string.h>
-
 MlirOperation mark_memory(Lowering *l, MlirOperation op) {
   if (l->mark_count == l->mark_capacity) {
     MlirOperation *old = l->marks;
@@ -35,24 +33,6 @@ static void lower_splat(Lowering *l, MlirOperation op) {
     fragment->elements[i] = (Element){scalar(l, ir_operand(op, 0)), 0};
 }
 
-static void lower_math(Lowering *l, MlirOperation op) {
-  const char *name = ir_as_string(ir_attr(op, "function"), "");
-  const char *intrinsic = !strcmp(name, "fma")    ? "llvm.fma"
-                          : !strcmp(name, "exp2") ? l->isa->exp2
-                          : !strcmp(name, "log2") ? l->isa->log2
-                                                  : l->isa->reciprocal;
-  MlirValue operands[3], result = ir_result(op, 0);
-  for (int i = 0; i < ir_operand_count(op); i++) {
-    operands[i] = scalar(l, ir_operand(op, i));
-    // Where an FMA cannot hold a constant, LLVM would take the form that overwrites the addend.
-    if (ir_is(ir_definition(operands[i]), "arith.constant"))
-      operands[i] = l->isa->opaque(&l->b, operands[i], false);
-  }
-  value_map_replace(&l->scalars, result,
-                    emit_intrinsic(&l->b, intrinsic, (Values){operands, ir_operand_count(op)},
-                                   mlirValueGetType(result)));
-}
-
 static void lower_map(Lowering *l, MlirOperation op) {
   Fragment *result = fragment_create(l, ir_result(op, 0));
   const Grouping single = {0};
@@ -69,10 +49,8 @@ static void lower_map(Lowering *l, MlirOperation op) {
     FOR_EACH_OP(inner, ir_body(op)) {
       if (ir_is(inner, "tile.yield"))
         fragment_set(result, &single, i, scalar(l, ir_operand(inner, 0)));
-      else if (ir_is(inner, "tile.math"))
-        lower_math(l, inner);
       else
-        value_map_clone(&l->scalars, &l->b, inner);
+        lower_element_op(l, inner);
     }
   }
 }
@@ -126,6 +104,14 @@ static void lower_wave(Lowering *l, MlirOperation op) {
   value_map_replace(&l->scalars, ir_result(op, 0), l->wave);
 }
 
+static bool lower_each(Lowering *l, MlirOperation op) {
+  value_map_replace(&l->scalars, mlirBlockGetArgument(ir_body(op), 0), l->thread);
+  l->in_each = true;
+  bool ok = lower_block(l, ir_body(op));
+  l->in_each = false;
+  return ok;
+}
+
 // An op has one of the two functions, or neither if it emits nothing.
 static const struct {
   const char *name;
@@ -135,7 +121,7 @@ static const struct {
     {"scf.for", NULL, lower_loop},
     {"scf.if", NULL, lower_branch},
     {"scf.yield"},
-    {"tile.scalar", lower_scalar},
+    {"tile.scalar", lower_get},
     {"tile.reduce", lower_reduce},
     {"tile.exceeds", lower_exceeds},
     {"tile.rows", lower_rows},
@@ -148,7 +134,12 @@ static const struct {
     {"tile.mma", NULL, lower_mma},
     {"tile.dot", lower_dot},
     {"tile.settle", lower_settle},
+    {"tile.each", NULL, lower_each},
+    {"tile.get", lower_get},
+    {"tile.put", lower_put},
     {"tile.load", lower_load},
+    {"tile.index", lower_index},
+    {"tile.constant", lower_constant},
     {"tile.store", lower_store},
     {"tile.copy", NULL, lower_copy},
     {"tile.bulk_store", NULL, lower_bulk_store},
@@ -168,6 +159,11 @@ static bool lower_op(Lowering *l, MlirOperation op) {
   for (int i = 0; i < ir_result_count(op); i++)
     if (!check_result(l, op, ir_result(op, i)))
       return false;
+  if (l->in_each &&
+      (ir_in_dialect(op, "arith") || ir_in_dialect(op, "math") || ir_is(op, "tile.math"))) {
+    lower_element_op(l, op);
+    return true;
+  }
   if (ir_in_dialect(op, "arith")) {
     value_map_clone(&l->scalars, &l->b, op);
     return true;

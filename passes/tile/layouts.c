@@ -8,6 +8,18 @@
 #include "lib/layout/derive.h"
 #include "lib/view/view.h"
 
+MlirOperation load_of(MlirValue operand) {
+  MlirOperation op = ir_definition(operand);
+  while (ir_is(op, "tile.map"))
+    op = ir_definition(ir_operand(op, 0));
+  return ir_is(op, "tile.load") ? op : (MlirOperation){NULL};
+}
+
+bool is_fetched(MlirOperation mma, MlirValue operand) {
+  MlirOperation load = load_of(operand);
+  return load.ptr && mlirBlockEqual(mlirOperationGetBlock(load), mlirOperationGetBlock(mma));
+}
+
 static void spread_through_loop(MlirOperation loop, int carried, const Layout *layout) {
   enum { BOUNDS = 3 };
   spread_layout(ir_operand(loop, BOUNDS + carried), layout);

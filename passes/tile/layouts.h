@@ -17,4 +17,9 @@ MlirValue allocate_lds(MlirOperation user, GabbroType type, int slots, const Swi
 // stores in bulk where it can.
 void stage_epilogue(const Kernel *kernel, MlirBlock block);
 
+// The load that leads to a tile through the first operands of maps; null if there is none.
+MlirOperation load_of(MlirValue operand);
+// Whether a product loads this operand for itself. Otherwise it is in registers already.
+bool is_fetched(MlirOperation mma, MlirValue operand);
+
 #endif

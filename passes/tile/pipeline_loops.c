@@ -60,7 +60,8 @@ static int ahead_of(const Pipeline *p, MlirOperation op) {
 
 // The write or the product that a loaded tile goes to, through its maps.
 static MlirOperation destination_of(MlirOperation op) {
-  while ((ir_is(op, "tile.load") || ir_is(op, "tile.map")) && !ir_is_unused(ir_result(op, 0)))
+  while ((ir_is(op, "tile.load") || ir_is(op, "tile.index") || ir_is(op, "tile.map")) &&
+         !ir_is_unused(ir_result(op, 0)))
     op = mlirOpOperandGetOwner(mlirValueGetFirstUse(ir_result(op, 0)));
   return op;
 }

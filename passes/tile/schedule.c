@@ -4,6 +4,7 @@
 #include "lib/ir/builder.h"
 #include "lib/ir/query.h"
 #include "passes/pass.h"
+#include "passes/tile/layouts.h"
 
 static void set_time(MlirOperation op, int time) {
   ir_set_attr(op, "time", ir_i64_attr(mlirOperationGetContext(op), time));
@@ -20,6 +21,18 @@ static BufferUse times_of_users(MlirValue value, const char *name) {
       times = (BufferUse){min_int(times.first, time), max_int(times.last, time)};
   }
   return times;
+}
+
+// The registers that a write or a product frees are loaded again at once, a whole step before the
+// next.
+static void schedule_sources(MlirValue tile, int time, int products) {
+  MlirOperation op = ir_definition(tile);
+  if (ir_is(op, "tile.load"))
+    set_time(op, time - products);
+  if (ir_is(op, "tile.map") || ir_is(op, "tile.index"))
+    set_time(op, time);
+  for (int i = 0; ir_is(op, "tile.map") && i < ir_operand_count(op); i++)
+    schedule_sources(ir_operand(op, i), time, products);
 }
 
 // `number` counts the loop's fills.
@@ -43,27 +56,10 @@ static bool schedule_fill(const Schedule *schedule, MlirOperation fill, int prod
   if (schedule->interleaved && slack >= products)
     time += number % products;
   set_time(fill, time);
-  // The registers that the write frees are loaded again at once, a whole step before the next
-  // write.
-  MlirOperation source = ir_definition(ir_operand(fill, 2));
-  for (; ir_is(source, "tile.map"); source = ir_definition(ir_operand(source, 0)))
-    set_time(source, time);
-  if (!ir_is(source, "tile.load"))
+  if (!load_of(ir_operand(fill, 2)).ptr)
     return ir_fail(fill, "tile.write needs a value that is loaded");
-  set_time(source, time - products);
+  schedule_sources(ir_operand(fill, 2), time, products);
   return true;
-}
-
-// Operands that do not pass through LDS are loaded again as soon as their product has been issued.
-static void schedule_unstaged(MlirOperation mma, int products) {
-  int time = (int)ir_as_int(ir_attr(mma, "time"), 0);
-  for (int i = 0; i < 2; i++) {
-    MlirOperation source = ir_definition(ir_operand(mma, i));
-    for (; ir_is(source, "tile.map"); source = ir_definition(ir_operand(source, 0)))
-      set_time(source, time);
-    if (ir_is(source, "tile.load"))
-      set_time(source, time - products);
-  }
 }
 
 static bool schedule_loop(Kernel *kernel, MlirOperation loop) {
@@ -76,8 +72,9 @@ static bool schedule_loop(Kernel *kernel, MlirOperation loop) {
   if (products == 0)
     return true;
   FOR_EACH_OP(op, ir_body(loop)) {
-    if (ir_is(op, "tile.mma"))
-      schedule_unstaged(op, products);
+    for (int i = 0; ir_is(op, "tile.mma") && i < 2; i++)
+      if (is_fetched(op, ir_operand(op, i)))
+        schedule_sources(ir_operand(op, i), (int)ir_as_int(ir_attr(op, "time"), 0), products);
     if (ir_is(op, "tile.read"))
       set_time(op, times_of_users(ir_result(op, 0), "tile.mma").first - schedule->read_lead);
   }

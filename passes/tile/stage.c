@@ -28,25 +28,11 @@ typedef struct {
   MlirValue *slices; // Null until first used.
 } Staged;
 
-// The load at the start of a chain of one-operand maps; null if there is none.
-static MlirOperation load_of(MlirValue operand) {
-  MlirOperation op = ir_definition(operand);
-  while (ir_is(op, "tile.map") && ir_operand_count(op) == 1)
-    op = ir_definition(ir_operand(op, 0));
-  return ir_is(op, "tile.load") ? op : (MlirOperation){NULL};
-}
-
 static OperandPath path_of(const Stager *s, const MmaAtom *atom, MlirValue operand) {
   View view = view_of_op(load_of(operand), NULL);
   MlirAttribute along = ir_attr(load_of(operand), "gathered");
   return operand_path(&s->kernel->target, atom,
                       along.ptr ? ir_as_int(along, DIM_K) != 0 : view_nearest_dimension(&view));
-}
-
-// Whether a product loads this operand for itself. Otherwise it is in registers already.
-static bool is_fetched(MlirOperation mma, MlirValue operand) {
-  MlirOperation load = load_of(operand);
-  return load.ptr && mlirBlockEqual(mlirOperationGetBlock(load), mlirOperationGetBlock(mma));
 }
 
 static MlirValue allocate(const Stager *s, GabbroType type, const Swizzle *swizzle) {

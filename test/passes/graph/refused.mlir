@@ -14,7 +14,7 @@ func.func @permutation(%a: tensor<4x4xf32>) {
 }
 
 // -----
-// CHECK: a kernel needs a graph.gemm
+// CHECK: a kernel must write something
 func.func @empty() attributes {gabbro.kernel = {arch = "gfx942"}} {
   return
 }
@@ -42,17 +42,32 @@ func.func @in_place(%a: memref<1x4x4xf32>) attributes {gabbro.kernel = {arch = "
 }
 
 // -----
-// A map that does not keep 0 at 0 would turn a tile's padding into terms of the sum.
-// CHECK: arith.constant is not supported in a map before a product
-func.func @offset(%a: memref<1x5x5xf32>, %c: memref<1x5x5xf32>) attributes {gabbro.kernel = {arch = "gfx942"}} {
+// CHECK: a map cannot combine different elements of a product: the only configuration is gabbro1:copy=serial
+func.func @mirrored(%a: memref<1x5x5xf32>, %c: memref<1x5x5xf32>) attributes {gabbro.kernel = {arch = "gfx942", config = "gabbro1:tile=64x64x16"}} {
   %0 = graph.read %a : memref<1x5x5xf32> -> tensor<1x5x5xf32>
-  %1 = graph.map %0 : tensor<1x5x5xf32> -> tensor<1x5x5xf32> {
-  ^bb0(%x: f32):
-    %four = arith.constant 4.0 : f32
-    %y = arith.addf %x, %four : f32
-    graph.yield %y : f32
+  %1 = graph.gemm %0, %0 : tensor<1x5x5xf32>, tensor<1x5x5xf32> -> tensor<1x5x5xf32>
+  %2 = graph.transpose %1 [0, 2, 1] : tensor<1x5x5xf32> -> tensor<1x5x5xf32>
+  %3 = graph.map %1, %2 : tensor<1x5x5xf32>, tensor<1x5x5xf32> -> tensor<1x5x5xf32> {
+  ^bb0(%x: f32, %y: f32):
+    %z = arith.addf %x, %y : f32
+    graph.yield %z : f32
   }
-  %2 = graph.gemm %1, %0 : tensor<1x5x5xf32>, tensor<1x5x5xf32> -> tensor<1x5x5xf32>
-  graph.write %2, %c : tensor<1x5x5xf32>, memref<1x5x5xf32>
+  graph.write %3, %c : tensor<1x5x5xf32>, memref<1x5x5xf32>
+  return
+}
+
+// -----
+// CHECK: copy=serial takes code for at most 16384 elements, and 2^44 steps in all
+func.func @endless(%a: memref<1x4096x4096xf32>, %c: memref<1x4096x4096xf32>) attributes {gabbro.kernel = {arch = "gfx942"}} {
+  %0 = graph.read %a : memref<1x4096x4096xf32> -> tensor<1x4096x4096xf32>
+  %1 = graph.gemm %0, %0 : tensor<1x4096x4096xf32>, tensor<1x4096x4096xf32> -> tensor<1x4096x4096xf32>
+  %2 = graph.gemm %1, %1 : tensor<1x4096x4096xf32>, tensor<1x4096x4096xf32> -> tensor<1x4096x4096xf32>
+  graph.write %2, %c : tensor<1x4096x4096xf32>, memref<1x4096x4096xf32>
+  return
+}
+
+// -----
+// CHECK: copy=serial takes no other field
+func.func @serial() attributes {gabbro.kernel = {arch = "gfx942", config = "gabbro1:copy=serial,split=2"}} {
   return
 }

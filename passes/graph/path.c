@@ -1,0 +1,205 @@
+#include "passes/graph/path.h"
+
+#include "base/util.h"
+#include "lib/view/affine.h"
+#include "lib/view/merge.h"
+
+bool is_reversible(MlirOperation op) {
+  return ir_is(op, "graph.transpose") || ir_is(op, "graph.reshape");
+}
+
+bool is_view_op(MlirOperation op) {
+  return is_reversible(op) || ir_is(op, "graph.repeat") || ir_is(op, "graph.slice") ||
+         ir_is(op, "graph.pad");
+}
+
+static MlirValue step_start(const Path *step) {
+  return step->backward ? ir_result(step->op, 0) : ir_operand(step->op, 0);
+}
+
+static MlirValue step_end(const Path *step) {
+  return step->backward ? ir_operand(step->op, 0) : ir_result(step->op, 0);
+}
+
+const Path *path_prepend(Arena *arena, MlirOperation op, bool backward, const Path *path) {
+  if (path && mlirOperationEqual(path->op, op) && path->backward != backward)
+    return path->next;
+  Path *step = ARENA_NEW(arena, Path, 1);
+  *step = (Path){op, backward, path};
+  return step;
+}
+
+bool paths_equal(const Path *x, const Path *y) {
+  for (; x != y; x = x->next, y = y->next)
+    if (!x || !y || !mlirOperationEqual(x->op, y->op) || x->backward != y->backward)
+      return false;
+  return true;
+}
+
+bool path_has(const Path *path, const char *name) {
+  while (path && !ir_is(path->op, name))
+    path = path->next;
+  return path != NULL;
+}
+
+MlirValue path_end(MlirValue tensor, const Path *path) {
+  for (; path; path = path->next)
+    tensor = step_end(path);
+  return tensor;
+}
+
+Merge all_dimensions(MlirValue tensor) {
+  Merge all = {0};
+  for (int d = 0; d < ir_rank(tensor); d++)
+    merge_append(&all, d, ir_extent(tensor, d));
+  return all;
+}
+
+Groups group_dimensions(MlirValue from, MlirValue to) {
+  const MlirValue tensors[] = {from, to};
+  Groups groups = {0};
+  int next[2] = {0};
+  for (;;) {
+    int64_t first = merge_extent(&groups.sides[0][groups.count]);
+    int side = first > merge_extent(&groups.sides[1][groups.count]);
+    if (next[side] == ir_rank(tensors[side]))
+      return groups;
+    Merge *merge = &groups.sides[side][groups.count];
+    merge_append(merge, next[side], ir_extent(tensors[side], next[side]));
+    next[side]++;
+    if (merge->count > 0 &&
+        merge_extent(merge) == merge_extent(&groups.sides[1 - side][groups.count]) &&
+        ++groups.count == GABBRO_MAX_RANK)
+      return groups;
+  }
+}
+
+int64_t reshape_span(MlirOperation reshape) {
+  Groups groups = group_dimensions(ir_operand(reshape, 0), ir_result(reshape, 0));
+  int64_t span = 0;
+  for (int i = 0; i < groups.count; i++)
+    if (groups.sides[0][i].count + groups.sides[1][i].count > 2)
+      span = max64(span, merge_extent(&groups.sides[0][i]));
+  return span;
+}
+
+static MlirAffineExpr coordinate(MlirValue tensor, int dimension) {
+  return mlirAffineDimExprGet(mlirValueGetContext(tensor), dimension);
+}
+
+// The view in new coordinates that have the tensor's shape, and are valid nowhere outside it.
+static View embed_as(const View *view, MlirValue tensor, MlirAffineExpr *old) {
+  int64_t extents[GABBRO_MAX_RANK];
+  for (int d = 0; d < ir_rank(tensor); d++)
+    extents[d] = ir_extent(tensor, d);
+  View embedded = view_embed(view, ir_rank(tensor), old);
+  return view_clip(&embedded, extents);
+}
+
+static View reshaped(const View *view, MlirValue from, MlirValue to) {
+  if (mlirTypeEqual(mlirValueGetType(from), mlirValueGetType(to)))
+    return *view;
+  Groups groups = group_dimensions(from, to);
+  View merged = view_merge(view, groups.count, groups.sides[0]);
+  MlirAffineExpr old[GABBRO_MAX_RANK];
+  for (int i = 0; i < groups.count; i++) {
+    const Merge *split = &groups.sides[1][i];
+    old[i] = mlirAffineConstantExprGet(mlirValueGetContext(to), 0);
+    for (int j = 0; j < split->count; j++)
+      old[i] =
+          affine_add(coordinate(to, split->digits[j].dimension), old[i], split->digits[j].extent);
+  }
+  return embed_as(&merged, to, old);
+}
+
+static View transposed(const View *view, const Path *step) {
+  int64_t order[GABBRO_MAX_RANK], inverse[GABBRO_MAX_RANK];
+  int rank = ir_as_array(ir_attr(step->op, "permutation"), order, GABBRO_MAX_RANK);
+  for (int d = 0; d < rank; d++)
+    inverse[order[d]] = d;
+  return view_transpose(view, step->backward ? inverse : order);
+}
+
+// A repeat, a slice or a pad, each of which moves every dimension by itself.
+static View moved(const View *view, MlirOperation op) {
+  bool repeats = ir_is(op, "graph.repeat");
+  int64_t by[GABBRO_MAX_RANK];
+  MlirAffineExpr old[GABBRO_MAX_RANK];
+  int rank = ir_as_array(ir_attr(op, repeats ? "factors" : "starts"), by, GABBRO_MAX_RANK);
+  for (int d = 0; d < rank; d++) {
+    MlirAffineExpr x = coordinate(view->buffer, d);
+    if (repeats)
+      old[d] = ir_extent(ir_operand(op, 0), d) == 1 ? affine_scale(x, 0) : affine_div(x, by[d]);
+    else
+      old[d] = affine_offset(x, ir_is(op, "graph.pad") ? -by[d] : by[d]);
+  }
+  return embed_as(view, ir_result(op, 0), old);
+}
+
+View view_along(const View *view, const Path *path) {
+  View result = *view;
+  for (; path; path = path->next) {
+    if (ir_is(path->op, "graph.reshape")) {
+      MlirValue from = step_start(path);
+      while (path->next && ir_is(path->next->op, "graph.reshape"))
+        path = path->next;
+      result = reshaped(&result, from, step_end(path));
+    } else {
+      result =
+          ir_is(path->op, "graph.transpose") ? transposed(&result, path) : moved(&result, path->op);
+    }
+  }
+  return result;
+}
+
+View numbers_along(MlirValue tensor, const Path *path, MlirValue size) {
+  MlirValue sizes[GABBRO_MAX_RANK];
+  for (int d = 0; d < GABBRO_MAX_RANK; d++)
+    sizes[d] = size;
+  View view = view_of_buffer(tensor, (Values){sizes, GABBRO_MAX_RANK});
+  return view_along(&view, path);
+}
+
+bool paths_agree(MlirValue tensor, const Path *x, const Path *y, MlirValue size) {
+  if (paths_equal(x, y))
+    return true;
+  const View views[] = {numbers_along(tensor, x, size), numbers_along(tensor, y, size)};
+  MlirValue ends[] = {path_end(tensor, x), path_end(tensor, y)};
+  Arena arena = {0};
+  const Index *at[2 * GABBRO_MAX_RANK];
+  bool agree = views[0].rank == views[1].rank;
+  for (int d = 0; agree && d < views[0].rank + views[0].symbol_count; d++) {
+    int64_t extent = d < views[0].rank ? ir_extent(ends[0], d) : -1;
+    agree = d >= views[0].rank || extent == ir_extent(ends[1], d);
+    at[d] = index_below(&arena, extent < 0 ? INT32_MAX : extent);
+  }
+  agree = agree && view_elements_equal(&arena, &views[0], at, &views[1], at);
+  arena_release(&arena);
+  return agree;
+}
+
+MlirValue access_buffer(MlirOperation access) {
+  return ir_operand_count(access) == 0 ? ir_result(access, 0)
+                                       : ir_operand(access, ir_is(access, "graph.write"));
+}
+
+MlirValue access_tensor(MlirOperation access) {
+  return ir_is(access, "graph.write") ? ir_operand(access, 0) : ir_result(access, 0);
+}
+
+View view_of_access(MlirOperation access, const Path *path) {
+  int first = ir_is(access, "graph.write") + 1, count = 0;
+  MlirValue sizes[GABBRO_MAX_RANK], tensor = access_tensor(access);
+  for (; first + count < ir_operand_count(access); count++)
+    sizes[count] = ir_operand(access, first + count);
+  View view = view_of_buffer(access_buffer(access), (Values){sizes, count});
+  int64_t strides[GABBRO_MAX_RANK];
+  int rank = ir_as_array(ir_attr(access, "strides"), strides, GABBRO_MAX_RANK);
+  if (rank >= 0) {
+    MlirAffineExpr offset = mlirAffineConstantExprGet(mlirValueGetContext(tensor), 0);
+    for (int d = 0; d < rank; d++)
+      offset = affine_add(offset, coordinate(tensor, d), strides[d]);
+    view = embed_as(&view, tensor, &offset);
+  }
+  return view_along(&view, path);
+}

@@ -1,0 +1,51 @@
+// path.h: how a tensor of the graph lies against another, by the view operations between them.
+#ifndef GABBRO_PASSES_GRAPH_PATH_H
+#define GABBRO_PASSES_GRAPH_PATH_H
+
+#include "lib/ir/query.h"
+#include "lib/view/merge.h"
+
+// The first step, and the rest. No steps at all are NULL.
+typedef struct Path {
+  MlirOperation op;
+  bool backward; // From the operation's result to its source.
+  const struct Path *next;
+} Path;
+
+bool is_view_op(MlirOperation op);
+// Whether each element of the source is one of the result, so that a step can go backward.
+bool is_reversible(MlirOperation op);
+// The shortest stretches of two shapes that hold the same elements, without dimensions of 1.
+typedef struct {
+  int count;
+  Merge sides[2][GABBRO_MAX_RANK];
+} Groups;
+
+Groups group_dimensions(MlirValue from, MlirValue to);
+Merge all_dimensions(MlirValue tensor);
+// The most elements that a graph.reshape counts through to regroup dimensions; 0 if it only adds or
+// drops dimensions of 1.
+int64_t reshape_span(MlirOperation reshape);
+
+// The step, and then `path`. A step and its reverse cancel.
+const Path *path_prepend(Arena *arena, MlirOperation op, bool backward, const Path *path);
+bool paths_equal(const Path *x, const Path *y); // Step for step.
+bool path_has(const Path *path, const char *name);
+// The tensor where a path that starts at `tensor` ends.
+MlirValue path_end(MlirValue tensor, const Path *path);
+
+// A view with the shape of the path's start, as one with the shape of its end.
+View view_along(const View *view, const Path *path);
+// The numbers of a tensor's elements, in row-major order, at the end of the path. `size` is what a
+// run-time dimension has.
+View numbers_along(MlirValue tensor, const Path *path, MlirValue size);
+// Whether both paths put each element of the tensor in the same place. False if that is not known.
+bool paths_agree(MlirValue tensor, const Path *x, const Path *y, MlirValue size);
+
+// An `access` is a graph.read or graph.write, a graph.constant, or the tile.workspace between two
+// products.
+MlirValue access_buffer(MlirOperation access);
+MlirValue access_tensor(MlirOperation access);
+View view_of_access(MlirOperation access, const Path *path);
+
+#endif

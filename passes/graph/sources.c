@@ -1,0 +1,129 @@
+// What a tensor is computed from, element by element, and how far that goes.
+#include "base/util.h"
+#include "lib/frontend/limits.h"
+#include "lib/ir/value_map.h"
+#include "passes/graph/match.h"
+
+#include <mlir-c/BuiltinAttributes.h>
+
+bool is_splat(MlirOperation op) {
+  MlirAttribute value = ir_is(op, "graph.constant") ? ir_attr(op, "value") : (MlirAttribute){NULL};
+  return value.ptr && mlirAttributeIsADenseElements(value) && mlirDenseElementsAttrIsSplat(value);
+}
+
+static bool is_loaded(MlirOperation op) {
+  return ir_is(op, "graph.read") || (ir_is(op, "graph.constant") && !is_splat(op));
+}
+
+// These keep 0 at 0.
+static bool only_converts(MlirOperation map) {
+  bool only = ir_operand_count(map) == 1;
+  FOR_EACH_OP(op, ir_body(map)) {
+    only &= ir_is(op, "arith.extf") || ir_is(op, "arith.truncf") || ir_is(op, "arith.extsi") ||
+            ir_is(op, "arith.trunci") || ir_is(op, "arith.sitofp") || ir_is(op, "graph.yield");
+  }
+  return only;
+}
+
+bool is_converted_load(MlirValue tensor) {
+  MlirOperation op = ir_definition(tensor);
+  while (is_view_op(op) || (ir_is(op, "graph.map") && only_converts(op)))
+    op = ir_definition(ir_operand(op, 0));
+  return is_loaded(op);
+}
+
+typedef struct Visit {
+  const Path *path;
+  const struct Visit *next;
+} Visit;
+
+typedef struct {
+  Arena *arena;
+  MlirOperation product;
+  ValueMap visits; // By tensor.
+  int count;
+  Sources *found;
+} Walk;
+
+bool path_is_short(const Path *path) {
+  int regroupings = 0, edges = 0;
+  for (; path; path = path->next) {
+    int64_t span = ir_is(path->op, "graph.reshape") ? reshape_span(path->op) : 0;
+    if (span > MAX_EXTENT)
+      return false;
+    regroupings += span > 0 && !(path->next && ir_is(path->next->op, "graph.reshape"));
+    MlirValue source = ir_operand(path->op, 0);
+    for (int d = 0; ir_is(path->op, "graph.pad") && d < ir_rank(source); d++)
+      edges += 2 * (ir_extent(source, d) != ir_extent(ir_result(path->op, 0), d));
+  }
+  return regroupings <= MAX_REGROUPINGS && edges <= 2 * MAX_PADDED_DIMENSIONS;
+}
+
+bool refuse_long_path(GabbroError *why) {
+  return fail(why,
+              "views in a row may regroup at most %d times, each time under 2^31 elements, "
+              "and pad at most %d dimensions",
+              MAX_REGROUPINGS, MAX_PADDED_DIMENSIONS);
+}
+
+static bool is_new(Walk *w, MlirValue tensor, const Path *path) {
+  const Visit *first = value_map_get(&w->visits, tensor);
+  for (const Visit *visit = first; visit; visit = visit->next)
+    if (paths_equal(visit->path, path))
+      return false;
+  Visit *fresh = ARENA_NEW(w->arena, Visit, 1);
+  *fresh = (Visit){path, first};
+  value_map_put(&w->visits, tensor, fresh);
+  return true;
+}
+
+// The main source is the one with the most bytes.
+static void add_load(Sources *found, MlirOperation op, const Path *path) {
+  MlirValue buffer = access_buffer(op);
+  int64_t bytes = ir_element_count(buffer, MAX_EXTENT / 8) * ir_element_bytes(buffer);
+  if (bytes > found->main_bytes) {
+    found->main.access = op;
+    found->main.path = path;
+    found->main_bytes = bytes;
+  }
+  found->loads++;
+}
+
+static bool visit(Walk *w, MlirValue tensor, const Path *path) {
+  MlirOperation op = ir_definition(tensor);
+  if (!is_new(w, tensor, path))
+    return true;
+  if (++w->count > 2 * MAX_GRAPH_OPS)
+    return fail(w->found->why, "too many views of the same tensors are fused");
+  if (mlirOperationEqual(op, w->product))
+    return true;
+  if (!path_is_short(path))
+    return refuse_long_path(w->found->why);
+  if (is_view_op(op)) {
+    w->found->indexes |= ir_is(op, "graph.pad") && !is_converted_load(ir_operand(op, 0));
+    return visit(w, ir_operand(op, 0), path_prepend(w->arena, op, false, path));
+  }
+  if (is_loaded(op)) {
+    add_load(w->found, op, path);
+    return true;
+  }
+  w->found->main.mapped = true;
+  w->found->indexes |= ir_is(op, "graph.iota");
+  if (!ir_is(op, "graph.map"))
+    return ir_is(op, "graph.iota") || is_splat(op) ||
+           fail(w->found->why, "%s cannot be fused with a product", ir_name(op));
+  FOR_EACH_OP(inner, ir_body(op)) { w->found->operations += ir_operand_count(inner) > 1; }
+  for (int i = 0; i < ir_operand_count(op); i++)
+    if (!visit(w, ir_operand(op, i), path))
+      return false;
+  return true;
+}
+
+bool find_sources(Arena *arena, MlirValue tensor, const Path *path, MlirOperation product,
+                  Sources *found) {
+  if (!visit(&(Walk){arena, product, {arena}, .found = found}, tensor, path))
+    return false;
+  found->main.mapped |= ir_is(found->main.access, "graph.constant"); // No tensor map can name it.
+  found->main.alone = found->loads == 1 && !found->indexes;
+  return true;
+}
