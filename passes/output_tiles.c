@@ -122,6 +122,12 @@ size_t output_tile_workgroups(const GabbroKernel *kernel, const GabbroValue *val
   GemmShape shape = shape_for(tiling, values);
   Workgroups list = {.capacity = capacity};
   list.ids = out_ids;
+  if (shape.adds) { // Any tile may add to any element.
+    const GabbroLaunch *all = gabbro_plan_launch(kernel->plan, launch);
+    for (int64_t id = 0; id < gabbro_size_value(&all->grid, values); id++)
+      add_workgroup(&list, id);
+    return list.count;
+  }
   int before = launch_count(&first->config);
   if (launch >= before) {
     if (launch < before + launch_count(&tiling->last.config))

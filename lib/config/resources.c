@@ -6,7 +6,7 @@ enum { MAX_SPLIT = 64 };
 
 bool gemm_shifts_edge(const GemmShape *shape, const Config *config, int axis) {
   return !(axis == AXIS_M && shape->dynamic_m) && shape->extents[axis] > config->tile[axis] &&
-         config->merge != MERGE_ATOMIC && !shape->chained;
+         config->merge != MERGE_ATOMIC && !shape->chained && !shape->adds;
 }
 
 int64_t gemm_steps(const GemmShape *shape, const Config *config) {

@@ -57,6 +57,7 @@ typedef struct {
   // It is one of two products in a kernel. Rows then round differently in different tiles, so tiles
   // must not overlap.
   bool chained;
+  bool adds;          // Tiles add to an output, so they must not overlap either.
   bool rows_lengthen; // Later rows have more steps, so they go first.
   bool tf32;
   bool plain_sum; // The one output is the product itself, so parts of it can be added there.

@@ -91,6 +91,13 @@ static bool depends_only_on(MlirAffineExpr x, int dimension, int rank) {
   return true;
 }
 
+bool view_depends_on(const View *view, int dimension) {
+  bool depends = mlirAffineExprIsFunctionOfDim(view->offset, view->rank - 2 + dimension);
+  for (int i = 0; i < view->condition_count; i++)
+    depends |= mlirAffineExprIsFunctionOfDim(view->conditions[i], view->rank - 2 + dimension);
+  return depends;
+}
+
 bool view_unbind_broadcasts(View *view) {
   bool any = false;
   for (int d = view->rank - 2; d < view->rank; d++) {
@@ -271,12 +278,16 @@ ViewElement view_element(Arena *arena, const View *view, const Index *const *ope
   return element;
 }
 
+bool elements_are_one(const ViewElement *x, const ViewElement *y) {
+  bool equal = index_equal(x->offset, y->offset) && x->never_valid == y->never_valid &&
+               x->condition_count == y->condition_count;
+  for (int i = 0; equal && i < x->condition_count; i++)
+    equal = index_equal(x->conditions[i], y->conditions[i]);
+  return equal;
+}
+
 bool view_elements_equal(Arena *arena, const View *x, const Index *const *x_operands, const View *y,
                          const Index *const *y_operands) {
   ViewElement left = view_element(arena, x, x_operands), right = view_element(arena, y, y_operands);
-  bool equal = index_equal(left.offset, right.offset) && left.never_valid == right.never_valid &&
-               left.condition_count == right.condition_count;
-  for (int i = 0; equal && i < left.condition_count; i++)
-    equal = index_equal(left.conditions[i], right.conditions[i]);
-  return equal;
+  return elements_are_one(&left, &right);
 }

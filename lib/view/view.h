@@ -52,6 +52,7 @@ View view_start(const View *view, int dimension, MlirValue start);
 // Drops the bounds of those of a tile's two dimensions that nothing else depends on, so that the
 // elements along them are all one. False if there is none.
 bool view_unbind_broadcasts(View *view);
+bool view_depends_on(const View *view, int dimension); // Of a tile: 0 or 1.
 
 // A constant, or a constant times one of the view's symbols.
 typedef struct {
@@ -94,6 +95,7 @@ typedef struct {
 ViewElement view_element(Arena *arena, const View *view, const Index *const *operands);
 
 // Whether they are known to be one element, valid under the same conditions.
+bool elements_are_one(const ViewElement *x, const ViewElement *y);
 bool view_elements_equal(Arena *arena, const View *x, const Index *const *x_operands, const View *y,
                          const Index *const *y_operands);
 

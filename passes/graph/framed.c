@@ -172,16 +172,22 @@ static bool search_apart(const Kernel *kernel, const KernelGraph *graph, Ranking
   return ok;
 }
 
+static bool search_serial_only(const Kernel *kernel, const char *why, Candidates *out_candidates,
+                               GabbroError *error) {
+  if (!config_is_empty(&kernel->config) || kernel->has_then)
+    return fail(error, "%s: the only configuration is gabbro1:copy=serial", why);
+  return serial_search(kernel, out_candidates, error) || fail_in(error, "%s", why);
+}
+
 bool kernel_search(const Kernel *kernel, const KernelGraph *graph, int limit,
                    Candidates *out_candidates, GabbroError *error) {
   if (kernel->config.copy == COPY_SERIAL)
     return serial_search(kernel, out_candidates, error);
   if (graph->count == 0)
-    return ((config_is_empty(&kernel->config) && !kernel->has_then) ||
-            fail(error, "the only configuration is gabbro1:copy=serial")) &&
-                   serial_search(kernel, out_candidates, error)
-               ? true
-               : fail_in(error, "%s", graph->why.message);
+    return search_serial_only(kernel, graph->why.message, out_candidates, error);
+  if (graph->products[graph->count - 1].shape.adds && !kernel->target.allows_atomics)
+    return search_serial_only(kernel, "tiles need atomics to sum over an axis", out_candidates,
+                              error);
   if (graph->count == 1)
     return kernel->has_then ? fail(error, "two configurations need two products")
                             : graph_search(kernel->arena, graph->products, &kernel->target,

@@ -82,6 +82,8 @@ static bool is_product(MlirValue tensor) {
 typedef struct {
   const Path *path;
   int result;
+  MlirValue terms; // As in a GraphOutput.
+  const Path *terms_path;
 } Lineage;
 
 typedef struct {
@@ -98,14 +100,20 @@ static bool add_output(const Follower *f, MlirOperation write, const Lineage *li
   for (; at > 0 && graph->outputs[at - 1].result > lineage->result; at--)
     graph->outputs[at] = graph->outputs[at - 1];
   MlirValue tensor = ir_operand(write, 0);
-  graph->outputs[at] = (GraphOutput){write, lineage->path, tensor, lineage->result};
+  graph->outputs[at] = (GraphOutput){write,           lineage->path,  tensor,
+                                     lineage->result, lineage->terms, lineage->terms_path};
+  bool adds = lineage->terms.ptr;
+  graph->shape.adds |= adds;
   graph->shape.output_bytes += lineage->result == 0 ? ir_element_bytes(tensor) : 0;
-  // Parts are added to a buffer of zeros, which would fill its gaps too.
-  graph->shape.plain_sum = graph->output_count == 1 && is_product(tensor) &&
-                           ir_element_count(tensor, 1) == ir_element_count(access_buffer(write), 1);
+  // Atomic sums start from a buffer of zeros, which would fill its gaps too.
+  bool has_gaps = ir_element_count(tensor, 1) != ir_element_count(access_buffer(write), 1);
+  if (adds && has_gaps)
+    return fail(f->why, "a sum over an axis cannot be added to a buffer with gaps");
+  graph->shape.plain_sum = graph->output_count == 1 && is_product(tensor) && !has_gaps;
   graph->shape.store_element_bytes = ir_element_bytes(graph->outputs[0].tensor);
   Sources found = {f->why};
-  bool ok = find_sources(f->arena, tensor, lineage->path, graph->product, &found);
+  bool ok = find_sources(f->arena, adds ? lineage->terms : tensor,
+                         adds ? lineage->terms_path : lineage->path, graph->product, &found);
   graph->shape.extra_operands = max_int(graph->shape.extra_operands, found.loads);
   return ok && (path_is_short(lineage->path) || refuse_long_path(f->why));
 }
@@ -153,10 +161,18 @@ static bool pass_on(const Follower *f, MlirOperation op, const Lineage *lineage)
 
 // Takes the lineage of the op's operands to its result, if it has one that is followed further.
 static bool follow_op(const Follower *f, MlirOperation op, Lineage *lineage) {
-  if (is_reversible(op))
+  bool adds = ir_is(op, "graph.reduce") && !strcmp(ir_as_string(ir_attr(op, "kind"), ""), "add") &&
+              !f->passes_on && lineage->result == 0;
+  if (adds && !lineage->terms.ptr) {
+    lineage->terms = ir_operand(op, 0);
+    lineage->terms_path = lineage->path;
+  }
+  if (adds || is_reversible(op)) {
     lineage->path = path_prepend(f->arena, op, true, lineage->path);
-  if (is_reversible(op) || ir_is(op, "graph.map"))
     return true;
+  }
+  if (ir_is(op, "graph.map"))
+    return !lineage->terms.ptr || fail(f->why, "a map cannot come after a sum over an axis");
   if (f->passes_on)
     return pass_on(f, op, lineage);
   return ir_is(op, "graph.write")
@@ -166,7 +182,7 @@ static bool follow_op(const Follower *f, MlirOperation op, Lineage *lineage) {
 
 static bool lineages_agree(const Follower *f, MlirValue tensor, const Lineage *x,
                            const Lineage *y) {
-  return x->result == y->result &&
+  return x->result == y->result && !y->terms.ptr &&
          (paths_equal(x->path, y->path) || (path_is_short(x->path) && path_is_short(y->path) &&
                                             paths_agree(tensor, x->path, y->path, f->graph->m)));
 }

@@ -16,6 +16,9 @@ typedef struct {
   const Path *path; // To the product's result.
   MlirValue tensor;
   int result; // Of the product.
+  // If the tensor is a sum over some axes, which tiles add to atomically: of what. Else null.
+  MlirValue terms;
+  const Path *terms_path;
 } GraphOutput;
 
 // The load that most of an operand comes from. The access is null for the sums of an earlier

@@ -120,6 +120,14 @@ static View transposed(const View *view, const Path *step) {
   return view_transpose(view, step->backward ? inverse : order);
 }
 
+// Each term of a graph.reduce lies where its sum does.
+static View spread(const View *view, MlirOperation reduce) {
+  MlirAffineExpr old[GABBRO_MAX_RANK];
+  for (int d = 0; d < view->rank; d++)
+    old[d] = affine_scale(coordinate(view->buffer, d), d != ir_as_int(ir_attr(reduce, "axis"), 0));
+  return embed_as(view, ir_operand(reduce, 0), old);
+}
+
 // A repeat, a slice or a pad, each of which moves every dimension by itself.
 static View moved(const View *view, MlirOperation op) {
   bool repeats = ir_is(op, "graph.repeat");
@@ -145,8 +153,9 @@ View view_along(const View *view, const Path *path) {
         path = path->next;
       result = reshaped(&result, from, step_end(path));
     } else {
-      result =
-          ir_is(path->op, "graph.transpose") ? transposed(&result, path) : moved(&result, path->op);
+      result = ir_is(path->op, "graph.transpose") ? transposed(&result, path)
+               : ir_is(path->op, "graph.reduce")  ? spread(&result, path->op)
+                                                  : moved(&result, path->op);
     }
   }
   return result;

@@ -8,7 +8,7 @@
 // The first step, and the rest. No steps at all are NULL.
 typedef struct Path {
   MlirOperation op;
-  bool backward; // From the operation's result to its source.
+  bool backward; // From the operation's result to its source, as a graph.reduce always goes.
   const struct Path *next;
 } Path;
 

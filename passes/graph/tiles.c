@@ -143,10 +143,10 @@ static MlirValue emit_element(Request *r, Formula *f, MlirValue tensor, const Pa
   return is_splat(op) ? emit_splat(&f->b, op) : formula_input(f, emit_leaf(r, tensor, path, false));
 }
 
-static MlirValue emit_result(Request *r, MlirValue tensor, const Path *path) {
+static MlirValue emit_result(Request *r, MlirValue tensor, const Path *path, bool is_summed) {
   Formula f = formula_begin(r->arena, r->b);
   formula_input(&f, r->sums);
-  return formula_end(&f, r->b, emit_element(r, &f, tensor, path));
+  return formula_end(&f, r->b, (is_summed ? emit_or_zero : emit_element)(r, &f, tensor, path));
 }
 
 MlirValue emit_operand(Arena *arena, Builder *b, const GemmGraph *graph, int which,
@@ -164,7 +164,7 @@ MlirValue emit_operand(Arena *arena, Builder *b, const GemmGraph *graph, int whi
 MlirValue emit_passed(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
                       MlirValue sums) {
   Request request = {arena, b, graph, GEMM_RESULT, window, sums, {arena}};
-  return emit_result(&request, graph->passed, NULL);
+  return emit_result(&request, graph->passed, NULL, false);
 }
 
 void emit_outputs(Arena *arena, Builder *b, const GemmGraph *graph, const Window *window,
@@ -177,11 +177,15 @@ void emit_outputs(Arena *arena, Builder *b, const GemmGraph *graph, const Window
   for (const GraphOutput *output = graph->outputs; output < graph->outputs + graph->output_count;
        output++) {
     Request *request = &requests[output->result];
-    MlirValue value = emit_result(request, output->tensor, output->path);
+    bool adds = output->terms.ptr;
+    MlirValue value = adds ? emit_result(request, output->terms, output->terms_path, true)
+                           : emit_result(request, output->tensor, output->path, false);
     View view = view_in_frame(graph, GEMM_RESULT, output->access, output->path);
+    if (adds)
+      view_unbind_broadcasts(&view);
     MlirOperation store =
         view_emit(b, "tile.store", VALUES(value), &view, request->window->origin, NO_TYPES);
-    if (atomic) {
+    if (atomic || adds) {
       ir_set_attr(store, "atomic", mlirUnitAttrGet(b->context));
       require_prefill(view.buffer, 0);
     }
