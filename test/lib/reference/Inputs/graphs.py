@@ -120,14 +120,16 @@ class Kernel:
         self.write(x, self.buffer(np.zeros(shape, dtype)))
         return self
 
+    def text(self, m=None):
+        parameters = self.parameters + (["%m: i32"] if m else [])
+        head = f"func.func @kernel({', '.join(parameters)}) attributes {{gabbro.kernel = {{}}}} {{"
+        return "\n".join([head, *self.lines, "return }"])
+
     def start(self, mode, m=None):
         files = [f"{i}.bin" for i in range(len(self.arrays))]
         for array, file in zip(self.arrays, files, strict=True):
             array.tofile(file)
-        parameters = self.parameters + (["%m: i32"] if m else [])
-        head = f"func.func @kernel({', '.join(parameters)}) attributes {{gabbro.kernel = {{}}}} {{"
-        text = "\n".join([head, *self.lines, "return }"])
-        command = ["reference-dump", text, str(mode), *files, *([str(m)] if m else [])]
+        command = ["reference-dump", self.text(m), str(mode), *files, *([str(m)] if m else [])]
         return subprocess.run(command, capture_output=True)
 
     def compute(self, mode=1 << 40, m=None):
