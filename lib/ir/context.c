@@ -39,7 +39,7 @@ MlirContext ir_context_create(void) {
   ir_register_dialects(registry);
   MlirContext context = mlirContextCreateWithRegistry(registry, false);
   mlirDialectRegistryDestroy(registry);
-  ir_load_dialects(context, "graph tile func arith");
+  ir_load_dialects(context, "graph tile func arith math");
   return context;
 }
 

@@ -16,7 +16,7 @@ MlirContext ir_context_create(void);
 void ir_register_dialects(MlirDialectRegistry registry);
 
 // Loads the dialects in a list such as "arith scf", so that their operations can be created. A pass
-// must not call it. Graph, tile, func and arith are always loaded.
+// must not call it. Graph, tile, func, arith and math are always loaded.
 void ir_load_dialects(MlirContext context, const char *names);
 
 // Parses and verifies a module. Text past the limits above is refused before it is parsed.
