@@ -1,5 +1,7 @@
 add_library(gabbro_compiler STATIC
   compile.c output_tiles.c pass.c pipeline.c problem.c serialize.c
+  import/attention.c import/digits.c import/masks.c import/terms.c import/tosa.c
+  import/tosa_elementwise.c import/tosa_sums.c import/tosa_values.c import/tosa_views.c
   import/function.c import/migraphx.c import/migraphx_buffers.c import/migraphx_elementwise.c
   import/migraphx_sums.c import/migraphx_values.c import/migraphx_views.c
   graph/chain_program.c graph/configure.c graph/conv.c graph/conv_direct.c graph/conv_frames.c

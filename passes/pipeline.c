@@ -32,6 +32,8 @@ typedef struct {
 static const PassRow passes[] = {
     {STAGE_IMPORT, "gabbro-import-migraphx", NULL,
      "Turn each function of the migraphx dialect into a graph", import_migraphx_pass},
+    {STAGE_IMPORT, "gabbro-import-tosa", NULL, "Turn each TOSA function into a graph",
+     import_tosa_pass},
     {STAGE_CONFIGURE, "gabbro-configure", configure_pass,
      "Complete and check each kernel's configuration"},
     {STAGE_GPU, "gabbro-tile", tile_pass, "Turn a graph into what one workgroup does"},

@@ -60,6 +60,8 @@ static bool refuse_unknown_pass(const char *flag, const char *name, GabbroError 
 // Adds the pass that a flag names, under the operation that it runs on.
 static bool add_pass(MlirOpPassManager manager, const char *flag, GabbroError *error) {
   const char *name = flag + strspn(flag, "-");
+  if (strcmp(name, "tosa-to-rock") == 0)
+    name = "gabbro-import-tosa";
   int length = (int)strcspn(name, "=");
   if (length == 0 || strcspn(name, "(){},") < (size_t)length)
     return refuse_unknown_pass(flag, name, error);
@@ -192,7 +194,7 @@ static void print_passes(FILE *stream) {
   for (int i = 0; pipeline_pass_name(i); i++)
     fprintf(stream, "  --%-27s %s\n", pipeline_pass_name(i), pipeline_pass_description(i));
   fprintf(stream, "\nUpstream's passes are flags too, such as --cse; --PASS=OPTIONS gives a pass "
-                  "its options.\n");
+                  "its options.\n--tosa-to-rock is rocMLIR's name for --gabbro-import-tosa.\n");
 }
 
 const Command opt_command = {

@@ -54,6 +54,13 @@ MlirValue tensor_slice(Builder *b, MlirValue source, const int64_t *starts, Dims
                      ATTRS({"starts", ir_array_attr(b->context, starts, dims.rank)}));
 }
 
+MlirValue tensor_pad(Builder *b, MlirValue source, const int64_t *starts, Dims dims) {
+  return dims_equal(dims_of(source), dims)
+             ? source
+             : apply(b, "graph.pad", source, dims,
+                     ATTRS({"starts", ir_array_attr(b->context, starts, dims.rank)}));
+}
+
 MlirValue tensor_broadcast(Builder *b, MlirValue source, int axis, Dims dims) {
   Dims aligned = {dims.rank};
   int64_t factors[GABBRO_MAX_RANK];

@@ -19,6 +19,7 @@ MlirType dims_tensor_type(MlirContext context, Dims dims, GabbroType element);
 MlirValue tensor_reshape(Builder *b, MlirValue source, Dims dims);
 MlirValue tensor_transpose(Builder *b, MlirValue source, const int64_t *permutation);
 MlirValue tensor_slice(Builder *b, MlirValue source, const int64_t *starts, Dims dims);
+MlirValue tensor_pad(Builder *b, MlirValue source, const int64_t *starts, Dims dims);
 // The source's dimensions land at `axis` onward, and each has the length that it meets, or 1.
 MlirValue tensor_broadcast(Builder *b, MlirValue source, int axis, Dims dims);
 MlirValue tensor_iota(Builder *b, Dims dims, int axis);

@@ -16,6 +16,8 @@
 #include <mlir-c/Dialect/NVVM.h>
 #include <mlir-c/Dialect/ROCDL.h>
 #include <mlir-c/Dialect/SCF.h>
+#include <mlir-c/Dialect/Tensor.h>
+#include <mlir-c/Dialect/Tosa.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +39,9 @@ void ir_register_dialects(MlirDialectRegistry registry) {
 MlirContext ir_context_create(void) {
   MlirDialectRegistry registry = mlirDialectRegistryCreate();
   ir_register_dialects(registry);
+  // These are slow to load, and the parser does that only for a file that uses them.
+  mlirDialectHandleInsertDialect(mlirGetDialectHandle__tosa__(), registry);
+  mlirDialectHandleInsertDialect(mlirGetDialectHandle__tensor__(), registry);
   MlirContext context = mlirContextCreateWithRegistry(registry, false);
   mlirDialectRegistryDestroy(registry);
   ir_load_dialects(context, "graph tile func arith math");

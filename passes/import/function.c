@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/query.h"
+#include "passes/import/attention.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -74,6 +75,10 @@ bool import_end(MlirOperation function, const Builder *kernel, bool ok) {
   if (ok)
     erase_unused(kernel->block);
   ok = ok && mlirOperationVerify(made);
+  if (ok) {
+    recognize_attention(kernel->block);
+    erase_unused(kernel->block);
+  }
   mlirOperationDestroy(ok ? function : made);
   return ok;
 }

@@ -12,8 +12,8 @@ MlirAttribute import_rock_attr(MlirOperation function, const char *name);
 // return.
 Builder import_begin(MlirOperation function, Types buffers);
 
-// If `ok`, drops what the kernel does not use, verifies it, and destroys `function`. On any failure
-// it is the kernel that is destroyed.
+// If `ok`, drops what the kernel does not use, verifies it, finds attention in it, and destroys
+// `function`. On any failure it is the kernel that is destroyed.
 bool import_end(MlirOperation function, const Builder *kernel, bool ok);
 
 #endif

@@ -8,5 +8,6 @@
 #include <mlir-c/IR.h>
 
 bool import_migraphx_pass(MlirOperation function, Arena *arena);
+bool import_tosa_pass(MlirOperation function, Arena *arena);
 
 #endif

@@ -57,6 +57,11 @@ void migraphx_write(Builder *b, MlirValue tensor, MlirValue buffer, MlirType sha
 
 // --- migraphx_views.c
 
+typedef MlirValue (*ViewOp)(Builder *b, MlirValue source, const int64_t *numbers, Dims dims);
+
+// A splat stays one, and sums stay unrounded.
+bool step_rearrange(Step *step, ViewOp view, const int64_t *numbers);
+
 bool migraphx_literal(Step *step);
 bool migraphx_reshape(Step *step);
 bool migraphx_transpose(Step *step);

@@ -49,10 +49,7 @@ bool migraphx_literal(Step *step) {
   return true;
 }
 
-typedef MlirValue (*ViewOp)(Builder *b, MlirValue source, const int64_t *numbers, Dims dims);
-
-// A splat stays one, and sums stay unrounded.
-static bool rearrange(Step *step, ViewOp view, const int64_t *numbers) {
+bool step_rearrange(Step *step, ViewOp view, const int64_t *numbers) {
   if (!step_keeps_type(step, 0))
     return false;
   Imported *source = step->operands[0], *result = step->result;
@@ -75,7 +72,7 @@ static MlirValue reshaped(Builder *b, MlirValue source, const int64_t *unused, D
 bool migraphx_reshape(Step *step) {
   if (dims_count(step->operands[0]->dims) != dims_count(step->result->dims))
     return ir_fail(step->op, "migraphx.reshape cannot change the number of elements");
-  return rearrange(step, reshaped, NULL);
+  return step_rearrange(step, reshaped, NULL);
 }
 
 static MlirValue transposed(Builder *b, MlirValue source, const int64_t *permutation, Dims dims) {
@@ -95,7 +92,7 @@ bool migraphx_transpose(Step *step) {
   }
   if (dims.rank != source.rank || seen + 1 != 1U << source.rank)
     return ir_fail(step->op, "migraphx.transpose needs a permutation of its operand's dimensions");
-  return step_gives(step, dims) && rearrange(step, transposed, permutation);
+  return step_gives(step, dims) && step_rearrange(step, transposed, permutation);
 }
 
 bool migraphx_slice(Step *step) {
@@ -116,7 +113,7 @@ bool migraphx_slice(Step *step) {
     firsts[axis] = starts[i];
     dims.extents[axis] = ends[i] - starts[i];
   }
-  return step_gives(step, dims) && rearrange(step, tensor_slice, firsts);
+  return step_gives(step, dims) && step_rearrange(step, tensor_slice, firsts);
 }
 
 static MlirValue broadcast(Builder *b, MlirValue source, const int64_t *axis, Dims dims) {
@@ -133,7 +130,7 @@ bool migraphx_broadcast(Step *step) {
   if (!fits)
     return ir_fail(step->op, "%s needs each length of its operand to be 1 or its result's",
                    ir_name(step->op));
-  return rearrange(step, broadcast, &axis);
+  return step_rearrange(step, broadcast, &axis);
 }
 
 bool migraphx_unpack(Step *step) {

@@ -1,0 +1,40 @@
+// tosa.h: what the files of gabbro-import-tosa share. Its values and steps are those of the
+// migraphx import, and a tensor of i1 is one of i8 that holds 0 or 1.
+#ifndef GABBRO_PASSES_IMPORT_TOSA_H
+#define GABBRO_PASSES_IMPORT_TOSA_H
+
+#include "passes/import/migraphx.h"
+
+// --- tosa_values.c
+
+bool tosa_type(MlirOperation op, MlirType tensor, Imported *out_value);
+bool tosa_is_boolean(MlirValue tensor);
+// Whether the attribute is that case of one of TOSA's enumerations.
+bool tosa_has_case(MlirOperation op, const char *attribute, const char *name);
+// These take an operand that must be a constant: `count` numbers of a shape, and one integer.
+bool tosa_shape(const Step *step, int operand, int count, int64_t *out_numbers);
+bool tosa_integer(const Step *step, int operand, int64_t *out_number);
+bool tosa_is_zero(const Imported *value);
+// Gives a value with a length of 1 wherever it differs from `dims` those lengths.
+bool tosa_broadcast(const Step *step, Imported *value, Dims dims, Imported *out_value);
+bool tosa_constant(Builder *b, MlirOperation op, Imported *out_value);
+
+// --- tosa_views.c
+
+bool tosa_reshape(Step *step);
+bool tosa_transpose(Step *step);
+bool tosa_slice(Step *step);
+bool tosa_tile(Step *step);
+bool tosa_pad(Step *step);
+
+// --- tosa_sums.c
+
+bool tosa_matmul(Step *step);
+bool tosa_convolution(Step *step);
+bool tosa_reduce(Step *step);
+
+// --- tosa_elementwise.c
+
+bool tosa_elementwise(Step *step);
+
+#endif

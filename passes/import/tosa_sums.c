@@ -1,0 +1,173 @@
+// TOSA's products and reductions.
+#include "base/util.h"
+#include "lib/frontend/graph.h"
+#include "lib/frontend/limits.h"
+#include "passes/import/tosa.h"
+
+#include <string.h>
+
+// Null `window`: a matmul.
+typedef struct {
+  const ConvWindow *window;
+  Dims dims; // Of a convolution's sums.
+} Product;
+
+static MlirValue multiply(Builder *b, Product product, MlirValue x, MlirValue y) {
+  return product.window ? tensor_convolve(b, x, y, product.window, product.dims)
+                        : tensor_dot(b, x, y);
+}
+
+static MlirValue combine(Builder *b, const char *name, MlirValue x, MlirValue y) {
+  Builder body;
+  MlirValue result = graph_map(b, VALUES(x, y), ir_element(x), &body);
+  graph_yield(&body, element_binary(&body, name, mlirBlockGetArgument(body.block, 0),
+                                    mlirBlockGetArgument(body.block, 1)));
+  return result;
+}
+
+// A byte less its zero point is no byte, so the product of the differences is multiplied out. The
+// zero points are the step's last two operands.
+static bool multiply_shifted(const Step *step, Product product, const MlirValue factors[2],
+                             MlirValue *out_sums) {
+  Builder *b = step->b;
+  GabbroType type = ir_element(factors[0]);
+  if (type != ir_element(factors[1]) || type == GABBRO_TYPE_I32 ||
+      step->operands[0]->number.is_unsigned || step->operands[1]->number.is_unsigned ||
+      gabbro_type_is_float(type) != gabbro_type_is_float(step->result->number.type))
+    return ir_fail(step->op, "%s multiplies floats of one type into floats, or i8 into integers",
+                   ir_name(step->op));
+  MlirValue points[2] = {0};
+  for (int i = 0; i < 2; i++) {
+    int64_t point;
+    if (!tosa_integer(step, step->count + i, &point))
+      return false;
+    if (point != 0 && type != GABBRO_TYPE_I8)
+      return ir_fail(step->op, "%s needs the zero point of a float to be 0", ir_name(step->op));
+    if (point != 0)
+      points[i] = imported_tensor(
+          b, &(Imported){dims_of(factors[i]), {type}, ir_int_attr(b->context, 8, (int8_t)point)});
+  }
+  MlirValue sums = multiply(b, product, factors[0], factors[1]);
+  if (points[0].ptr)
+    sums = combine(b, "arith.subi", sums, multiply(b, product, points[0], factors[1]));
+  if (points[1].ptr)
+    sums = combine(b, "arith.subi", sums, multiply(b, product, factors[0], points[1]));
+  if (points[0].ptr && points[1].ptr)
+    sums = combine(b, "arith.addi", sums, multiply(b, product, points[0], points[1]));
+  *out_sums = sums;
+  return true;
+}
+
+static void give_sums(Step *step, MlirValue sums) {
+  if (ir_element(sums) == GABBRO_TYPE_F32)
+    step->result->sums = sums;
+  else
+    imported_set_sums(step->b, step->result, sums, false);
+}
+
+bool tosa_matmul(Step *step) {
+  MlirValue factors[2], sums;
+  for (int i = 0; i < 2; i++)
+    factors[i] = imported_tensor(step->b, step->operands[i]);
+  if (!multiply_shifted(step, (Product){0}, factors, &sums) || !step_gives(step, dims_of(sums)))
+    return false;
+  give_sums(step, sums);
+  return true;
+}
+
+// The filter as tensor_convolve() takes it, with the number of groups.
+static MlirValue arrange_filter(const Step *step, const int64_t *channels_first,
+                                ConvWindow *window) {
+  MlirValue filter = imported_tensor(step->b, step->operands[1]);
+  window->groups = ir_as_int(ir_attr(step->op, "group"), 1);
+  if (window->transposed)
+    return tensor_transpose(step->b, filter, (int64_t[]){3, 0, 1, 2});
+  if (strcmp(step->name, "depthwise_conv2d") != 0)
+    return tensor_transpose(step->b, filter, channels_first);
+  const int64_t *lengths = step->operands[1]->dims.extents; // [H,W,C,M]
+  window->groups = lengths[2];
+  filter = tensor_transpose(step->b, filter, (int64_t[]){2, 3, 0, 1});
+  return tensor_reshape(step->b, filter,
+                        (Dims){4, {lengths[2] * lengths[3], 1, lengths[0], lengths[1]}});
+}
+
+// A transposed convolution's `out_pad` crops where it is negative, and elsewhere leaves `margins`.
+static bool read_window(const Step *step, int rank, ConvWindow *window, int64_t *out_margins) {
+  int64_t pads[2 * GABBRO_MAX_RANK] = {0};
+  bool ok = ir_as_array(ir_attr(step->op, window->transposed ? "out_pad" : "pad"), pads,
+                        2 * rank) == 2 * rank &&
+            ir_as_array(ir_attr(step->op, "stride"), window->strides, rank) == rank &&
+            ir_as_array(ir_attr(step->op, "dilation"), window->dilations, rank) ==
+                (window->transposed ? -1 : rank);
+  for (size_t d = 0; ok && d < (size_t)rank; d++) {
+    int64_t before = pads[2 * d];
+    ok = before >= -MAX_EXTENT &&
+         before < (window->transposed ? step->result->dims.extents[1 + d] : MAX_EXTENT);
+    window->dilations[d] = window->transposed ? 1 : window->dilations[d];
+    window->padding[d] = ok && window->transposed ? max64(-before, 0) : before;
+    out_margins[2 + d] = window->transposed ? max64(before, 0) : 0;
+  }
+  return ok || ir_fail(step->op, "%s has strides, dilations or padding that do not fit it",
+                       ir_name(step->op));
+}
+
+bool tosa_convolution(Step *step) {
+  Builder *b = step->b;
+  Dims dims = step->result->dims, planes = dims;
+  int64_t channels_first[GABBRO_MAX_RANK] = {0, dims.rank - 1},
+          channels_last[GABBRO_MAX_RANK] = {0}, margins[GABBRO_MAX_RANK] = {0};
+  for (int d = 2; d < dims.rank; d++)
+    channels_first[d] = d - 1;
+  for (int d = 0; d < dims.rank; d++) {
+    channels_last[channels_first[d]] = d;
+    planes.extents[d] = dims.extents[channels_first[d]];
+  }
+  ConvWindow window = {.transposed = strcmp(step->name, "transpose_conv2d") == 0};
+  if (!read_window(step, dims.rank - 2, &window, margins))
+    return false;
+  MlirValue factors[2] = {tensor_transpose(b, imported_tensor(b, step->operands[0]),
+                                           channels_first)},
+            sums;
+  factors[1] = arrange_filter(step, channels_first, &window);
+  if (window.groups < 1 || ir_extent(factors[0], 1) % window.groups != 0 ||
+      ir_extent(factors[1], 0) % window.groups != 0 || (window.transposed && window.groups > 1))
+    return ir_fail(step->op, "%s: the channels of the input and the filter do not fit `group`",
+                   ir_name(step->op));
+  Product product = {&window, planes};
+  for (int d = 0; d < dims.rank; d++)
+    product.dims.extents[d] -= margins[d];
+  Imported bias;
+  if (!multiply_shifted(step, product, factors, &sums) ||
+      !tosa_broadcast(step, step->operands[2], dims, &bias))
+    return false;
+  sums = tensor_transpose(b, tensor_pad(b, sums, margins, planes), channels_last);
+  if (!tosa_is_zero(&bias))
+    sums = combine(b, ir_element(sums) == GABBRO_TYPE_F32 ? "arith.addf" : "arith.addi", sums,
+                   imported_as(b, &bias, (NumberType){ir_element(sums)}));
+  give_sums(step, sums);
+  return true;
+}
+
+bool tosa_reduce(Step *step) {
+  Imported *source = step->operands[0];
+  Dims dims = source->dims;
+  int axis;
+  if (!step_axis(step, ir_as_int(ir_attr(step->op, "axis"), 0), dims.rank, &axis))
+    return false;
+  dims.extents[axis] = 1;
+  if (!step_gives(step, dims) || !step_keeps_type(step, 0))
+    return false;
+  bool is_float = gabbro_type_is_float(source->number.type),
+       is_max = strcmp(step->name, "reduce_max") == 0;
+  if (is_max &&
+      (is_float ? tosa_has_case(step->op, "nan_mode", "IGNORE") : source->number.is_unsigned))
+    return ir_fail(step->op,
+                   "tosa.reduce_max takes signed integers, or floats with nan_mode = PROPAGATE");
+  Imported rounded = {source->dims, source->number, .tensor = imported_tensor(step->b, source)};
+  MlirValue terms =
+      imported_as(step->b, &rounded, is_float ? NUMBER_F32 : (NumberType){GABBRO_TYPE_I32});
+  imported_set_sums(step->b, step->result,
+                    tensor_reduce(step->b, is_max ? "max" : "add", terms, axis),
+                    source->number.is_unsigned);
+  return true;
+}
