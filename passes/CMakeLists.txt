@@ -6,6 +6,8 @@ add_library(gabbro_compiler STATIC
   graph/frame_view.c graph/framed.c graph/frames.c graph/gemm_program.c graph/grid.c graph/keys.c
   graph/match.c graph/operand.c graph/phases.c graph/signature.c graph/softmax.c graph/tile.c
   graph/tile_ops.c graph/tiles.c
+  rocmlir/binary.c rocmlir/contract.c rocmlir/dialect.c rocmlir/key.c rocmlir/pipelines.c
+  rocmlir/table.c rocmlir/tuning.c
   tile/consumer.c tile/layouts.c tile/pipeline_loops.c tile/ring.c tile/schedule.c tile/stage.c
   tile/synchronize.c
   lane/access.c lane/address.c lane/amdgpu.c lane/bulk.c lane/convert.c lane/dot.c lane/flags.c

@@ -132,6 +132,11 @@ static void run_pass(MlirOperation module, MlirExternalPass pass, void *user) {
 static void do_nothing(void *user) { (void)user; }
 static void *share(void *user) { return user; }
 
+MlirExternalPassCallbacks pipeline_callbacks(void (*run)(MlirOperation op, MlirExternalPass pass,
+                                                         void *user)) {
+  return (MlirExternalPassCallbacks){do_nothing, do_nothing, NULL, share, run};
+}
+
 static MlirPass create_pass(const void *data) {
   enum { GRAPH_DIALECTS = 4 }; // The first ones below.
   const Instance *instance = data;
@@ -140,11 +145,10 @@ static MlirPass create_pass(const void *data) {
                                   mlirGetDialectHandle__math__(),  mlirGetDialectHandle__tile__(),
                                   mlirGetDialectHandle__scf__(),   mlirGetDialectHandle__gpu__(),
                                   mlirGetDialectHandle__llvm__(),  mlirGetDialectHandle__rocdl__()};
-  MlirExternalPassCallbacks callbacks = {do_nothing, do_nothing, NULL, share, run_pass};
   return mlirCreateExternalPass(mlirTypeIDCreate(row), ir_ref(row->name), ir_ref(row->name),
                                 ir_ref(row->description), ir_ref("builtin.module"),
                                 row->stage <= STAGE_CONFIGURE ? GRAPH_DIALECTS : COUNT_OF(dialects),
-                                dialects, callbacks, (void *)instance);
+                                dialects, pipeline_callbacks(run_pass), (void *)instance);
 }
 
 // For pass managers that are not ours, by optimisation level.

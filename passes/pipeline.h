@@ -37,6 +37,10 @@ bool pipeline_run(MlirModule module, Stage last, const PipelineOptions *options,
 // `last` is before STAGE_GPU.
 bool pipeline_add(MlirPassManager manager, Stage first, Stage last, int opt_level);
 
+// Those of a pass whose data outlives it and its clones.
+MlirExternalPassCallbacks pipeline_callbacks(void (*run)(MlirOperation op, MlirExternalPass pass,
+                                                         void *user));
+
 // Makes Gabbro's passes, and the upstream ones that it links, known to textual pass pipelines.
 void pipeline_register_passes(void);
 

@@ -1,6 +1,10 @@
 # The libraries that Gabbro links: the targets `llvm` and `mlir`, JANSSON_LIBRARY and
 # MSGPACK_LIBRARY.
 option(GABBRO_STATIC_LLVM "Link LLVM and every other library but glibc statically, and strip" OFF)
+option(BUILD_FAT_LIBROCKCOMPILER "Also build librockCompiler.a. It implies GABBRO_STATIC_LLVM" OFF)
+if(BUILD_FAT_LIBROCKCOMPILER)
+  set(GABBRO_STATIC_LLVM ON)
+endif()
 
 find_package(Threads REQUIRED)
 set(llvm_lib ${GABBRO_LLVM_DIR}/lib)

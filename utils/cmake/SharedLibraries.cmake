@@ -1,18 +1,25 @@
 # The shared libraries of the public API.
 
+# The names in some headers that match a pattern, outside their comments.
+function(gabbro_declared_functions variable pattern)
+  set(functions)
+  foreach(path ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    file(READ ${path} text)
+    string(REGEX REPLACE "//[^\n]*" "" text "${text}")
+    string(REGEX MATCHALL "${pattern}" found "${text}")
+    list(APPEND functions ${found})
+  endforeach()
+  set(${variable} ${functions} PARENT_SCOPE)
+endfunction()
+
 # lib<name>.so, which exports the functions that the HEADERS in include/gabbro declare, and the
 # further FUNCTIONS, and no others.
 function(gabbro_shared_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;FUNCTIONS;LIBRARIES")
-  set(functions ${arg_FUNCTIONS})
-  foreach(header ${arg_HEADERS})
-    set(path ${PROJECT_SOURCE_DIR}/include/gabbro/${header})
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-    file(READ ${path} text)
-    string(REGEX REPLACE "//[^\n]*" "" text "${text}")
-    string(REGEX MATCHALL "gabbro_[a-z0-9_]+" found "${text}")
-    list(APPEND functions ${found})
-  endforeach()
+  list(TRANSFORM arg_HEADERS PREPEND ${PROJECT_SOURCE_DIR}/include/gabbro/)
+  gabbro_declared_functions(functions "gabbro_[a-z0-9_]+" ${arg_HEADERS})
+  list(APPEND functions ${arg_FUNCTIONS})
   set(stem ${PROJECT_BINARY_DIR}/exports/${name})
   file(CONFIGURE OUTPUT ${stem}.map CONTENT "{ global: ${functions}; local: *; };\n")
   file(CONFIGURE OUTPUT ${stem}.c CONTENT "// All the code comes from static libraries.\n")
