@@ -13,6 +13,7 @@ step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 
 has_program() { command -v "$1" >/dev/null; }
 has_llvm() { [[ -e $llvm/$1 ]]; }
+has_library() { compgen -G "/usr/lib/*/$1" >/dev/null; }
 has_python() { python3 -c "import $1" 2>/dev/null; }
 has_header() {
   local folders folder

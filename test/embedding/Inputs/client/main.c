@@ -1,0 +1,3 @@
+#include "graph.h"
+
+int main(void) { return client_main(); }
