@@ -6,7 +6,7 @@ add_library(gabbro_lib STATIC
   config/bulk.c config/chain.c config/chain_cost.c config/chain_search.c config/config.c
   config/cost.c config/direct.c config/ranking.c config/resources.c config/schedule.c
   config/search.c config/staged.c config/tile_order.c config/unstaged.c
-  frontend/attention.c frontend/chain.c frontend/conv.c frontend/gemm.c frontend/graph.c
+  frontend/attention.c frontend/chain.c frontend/conv.c frontend/epilogue.c frontend/gemm.c frontend/graph.c
   frontend/elements.c frontend/tensor_ops.c
   frontend/kernel_options.c frontend/limits.c frontend/product_types.c
   index/analysis.c index/index.c

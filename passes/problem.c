@@ -4,6 +4,7 @@
 #include "lib/frontend/attention.h"
 #include "lib/frontend/chain.h"
 #include "lib/frontend/conv.h"
+#include "lib/frontend/epilogue.h"
 #include "lib/frontend/gemm.h"
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/context.h"
@@ -40,6 +41,7 @@ struct GabbroProblem {
     GabbroAttention attention;
     Chain chain;
   };
+  GabbroEpilogue epilogue;
   Example *examples;
 };
 
@@ -123,6 +125,26 @@ bool gabbro_problem_create_conv_gemm(const GabbroConvGemm *conv_gemm, GabbroProb
   return chain_complete_conv(conv_gemm, &chain, error) && create_chain(&chain, out_problem, error);
 }
 
+bool gabbro_problem_set_epilogue(GabbroProblem *problem, const GabbroEpilogue *epilogue,
+                                 GabbroError *error) {
+  if (!problem || !epilogue)
+    return fail(error, "gabbro_problem_set_epilogue was given a null pointer");
+  bool is_gemm = problem->kind == PROBLEM_GEMM;
+  if (!is_gemm && problem->kind != PROBLEM_CONV)
+    return fail(error, "only a GEMM or a convolution takes an epilogue");
+  GabbroEpilogue complete;
+  if (!epilogue_complete(epilogue,
+                         is_gemm ? problem->gemm.c_type : conv_result(&problem->conv)->type,
+                         &complete, error))
+    return false;
+  if (complete.bias && is_gemm && problem->gemm.dynamic_m)
+    return fail(error, "--bias cannot be used with --dynamic-m");
+  if (complete.bias && !is_gemm && problem->conv.direction == GABBRO_CONV_BACKWARD_WEIGHT)
+    return fail(error, "--bias cannot be added to a filter's gradient");
+  problem->epilogue = complete;
+  return true;
+}
+
 bool problem_add_example(GabbroProblem *problem, const char *argument, const int64_t *values,
                          int count, GabbroError *error) {
   Example *example = malloc(sizeof *example + (size_t)count * sizeof *values);
@@ -196,9 +218,9 @@ static void record_example(MlirOperation kernel, const Example *example) {
 static MlirModule build_described(const GabbroProblem *problem, MlirContext context) {
   MlirModule module = mlirModuleCreateEmpty(mlirLocationUnknownGet(context));
   if (problem->kind == PROBLEM_GEMM)
-    gemm_build(&problem->gemm, module);
+    gemm_build(&problem->gemm, &problem->epilogue, module);
   else if (problem->kind == PROBLEM_CONV)
-    conv_build(&problem->conv, module);
+    conv_build(&problem->conv, &problem->epilogue, module);
   else if (problem->kind == PROBLEM_ATTENTION)
     attention_build(&problem->attention, module);
   else

@@ -22,10 +22,12 @@ static const Option options[] = {
     {"c", OPTION_BOOL, offsetof(Flags, both), NULL,
      "The same as --kernel-pipeline=full --host-pipeline=runner"},
     {"kernel-pipeline", OPTION_COMMA_LIST, offsetof(Flags, kernel_pipelines), "STAGE,...",
-     "How far to take the kernels: applicability (only choose or check the configuration), gpu "
+     "How far to take the kernels: migraphx or highlevel (from that dialect or TOSA to the graph "
+     "level), applicability (only choose or check the configuration), gpu "
      "(upstream dialects), rocdl (the LLVM dialect), or binary or full (a code object)"},
-    {"host-pipeline", OPTION_COMMA_LIST, offsetof(Flags, host_pipelines), "runner",
-     "Lower the host code to the LLVM dialect, for rocm-run or mlir-runner"},
+    {"host-pipeline", OPTION_COMMA_LIST, offsetof(Flags, host_pipelines), "STAGE,...",
+     "runner lowers the host code to the LLVM dialect, for rocm-run or mlir-runner; migraphx and "
+     "highlevel are as above"},
     {"arch", OPTION_STRING, offsetof(Flags, arch), "CHIP", "Overrides the kernels' own"},
     {"code-object-version", OPTION_INT, offsetof(Flags, code_object_version), "N",
      "4, 5 or 6. Overrides the kernels' own", 4, 6},
@@ -52,8 +54,9 @@ static const struct {
   const char *name;
   Stage stage;
 } kernel_pipelines[] = {
-    {"applicability", STAGE_CONFIGURE}, {"gpu", STAGE_GPU},     {"rocdl", STAGE_ROCDL},
-    {"binary", STAGE_BINARY},           {"full", STAGE_BINARY},
+    {"migraphx", STAGE_IMPORT}, {"highlevel", STAGE_IMPORT}, {"applicability", STAGE_CONFIGURE},
+    {"gpu", STAGE_GPU},         {"rocdl", STAGE_ROCDL},      {"binary", STAGE_BINARY},
+    {"full", STAGE_BINARY},
 };
 
 static int find_stage(const char *name) {
@@ -70,7 +73,8 @@ static bool choose_stage(const Flags *flags, int *out_last, GabbroError *error) 
     int stage = find_stage(name);
     if (stage == NO_STAGE)
       return fail(error,
-                  "--kernel-pipeline: '%s' is not supported; the pipelines are applicability, gpu, "
+                  "--kernel-pipeline: '%s' is not supported; the pipelines are migraphx, "
+                  "highlevel, applicability, gpu, "
                   "rocdl, binary and full",
                   name);
     if (stage == STAGE_CONFIGURE && (flags->both || flags->kernel_pipelines.count > 1))
@@ -81,11 +85,21 @@ static bool choose_stage(const Flags *flags, int *out_last, GabbroError *error) 
   return true;
 }
 
-static bool check_host_pipelines(const OptionList *names, GabbroError *error) {
-  for (int i = 0; i < names->count; i++)
-    if (strcmp(names->items[i], "runner") != 0 && strcmp(names->items[i], "full") != 0)
-      return fail(error, "--host-pipeline: '%s' is not supported; the only pipeline is runner",
+static bool lowers_host(const char *name) {
+  return strcmp(name, "runner") == 0 || strcmp(name, "full") == 0;
+}
+
+// The CPU reference runs the graph, so what a host function is imported to is the same.
+static bool check_host_pipelines(const OptionList *names, int *last, GabbroError *error) {
+  for (int i = 0; i < names->count; i++) {
+    if (find_stage(names->items[i]) == STAGE_IMPORT)
+      *last = max_int(*last, STAGE_IMPORT);
+    else if (!lowers_host(names->items[i]))
+      return fail(error,
+                  "--host-pipeline: '%s' is not supported; the pipelines are migraphx, highlevel "
+                  "and runner",
                   names->items[i]);
+  }
   return true;
 }
 
@@ -121,11 +135,18 @@ static bool transform(MlirModule module, const Flags *flags, int last,
                       const PipelineOptions *pipeline, GabbroError *error) {
   GabbroOptions overrides = {sizeof overrides, .arch = flags->arch,
                              .code_object_version = (int)flags->code_object_version};
+  // Only a graph-level kernel has options to override.
+  if ((overrides.arch || overrides.code_object_version) && last != NO_STAGE &&
+      !module_import(module, error))
+    return false;
   if (!module_override_options(module, &overrides, error))
     return false;
   if (last != NO_STAGE && !pipeline_run(module, (Stage)last, pipeline, error))
     return false;
-  if ((flags->both || flags->host_pipelines.count > 0) && !host_lower(module, pipeline, error))
+  bool for_runner = flags->both;
+  for (int i = 0; i < flags->host_pipelines.count; i++)
+    for_runner |= lowers_host(flags->host_pipelines.items[i]);
+  if (for_runner && !host_lower(module, pipeline, error))
     return false;
   return module_write(module, &flags->pass_flags.print, flags->output, error);
 }
@@ -137,7 +158,8 @@ static bool run(const void *values, GabbroError *error) {
                               .prepare = prepare,
                               .user = (void *)&flags->pass_flags};
   int last = NO_STAGE;
-  if (!choose_stage(flags, &last, error) || !check_host_pipelines(&flags->host_pipelines, error) ||
+  if (!choose_stage(flags, &last, error) ||
+      !check_host_pipelines(&flags->host_pipelines, &last, error) ||
       !choose_debug_output(&flags->debug_topics, last, &pipeline, error))
     return false;
   MlirContext context = ir_context_create();

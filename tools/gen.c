@@ -9,7 +9,10 @@
 #include "tools/module_io.h"
 #include "tools/problem/flags.h"
 
+#include <mlir-c/Dialect/Rock.h>
 #include <stdlib.h>
+#include <string.h>
+
 enum { QUICK_SPACE_SIZE = 8 };
 
 typedef enum { SPACE_NONE, SPACE_QUICK, SPACE_FULL, SPACE_EXHAUSTIVE } TuningSpace;
@@ -64,9 +67,18 @@ static bool check_target(MlirModule module, GabbroError *error) {
   return ok;
 }
 
+// A file's key is the one that the rocMLIR-compatible API gives.
+static bool write_graph_key(const Flags *flags, MlirModule module, GabbroError *error) {
+  char line[ROCMLIR_TUNING_KEY_BUFSZ + 1];
+  size_t length = mlirRockTuningGetKey(module, line, ROCMLIR_TUNING_KEY_BUFSZ);
+  if (length >= ROCMLIR_TUNING_KEY_BUFSZ)
+    return fail(error,
+                "--emit-tuning-key needs a module with one graph-level kernel, and its chip");
+  memcpy(line + length, "\n", sizeof "\n");
+  return file_write_text(flags->output, line, error);
+}
+
 static bool write_key(const Flags *flags, const GabbroOptions *target_options, GabbroError *error) {
-  if (flags->problem.file)
-    return fail(error, "--emit-tuning-key needs the problem as flags, not as a file");
   char key[PROBLEM_KEY_BYTES];
   Target target;
   if (!problem_flags_key(&flags->problem, key, error) ||
@@ -94,14 +106,18 @@ static bool write_space(const Flags *flags, GabbroError *error) {
 
 static bool write_module(const Flags *flags, MlirModule module, GabbroError *error) {
   GabbroOptions target = target_options_of(&flags->problem.target);
-  if (!module_override_options(module, &target, error) ||
-      (flags->problem.target.given  &&
-       !check_target(module, error)))
+  if ((flags->problem.file && !module_import(module, error)) ||
+      !module_override_options(module, &target, error) ||
+      (flags->problem.target.given && !check_target(module, error)))
     return false;
   if (flags->emit_key)
-    return write_key(flags, &target, error);
+    return flags->problem.file ? write_graph_key(flags, module, error)
+                               : write_key(flags, &target, error);
   if (flags->emit_split_k)
     return file_write_text(flags->output, "never\n", error);
+  if (flags->harness.clone &&
+      !harness_find_kernel(module, &flags->harness, &(MlirOperation){0}, error))
+    return false;
   return (!harness_is_wanted(&flags->harness) || harness_add(module, &flags->harness, error)) &&
          module_write(module, &flags->print, flags->output, error);
 }
@@ -110,7 +126,7 @@ static bool generate(const Flags *flags, GabbroError *error) {
   if (!harness_check_flags(&flags->harness, error))
     return false;
   if (flags->emit_key + flags->emit_split_k + (flags->space != SPACE_NONE) +
-          harness_is_wanted(&flags->harness) >
+          (harness_is_wanted(&flags->harness) || flags->harness.clone) >
       1)
     return fail(error, "an --emit flag cannot be used with another, or with a host harness");
   if (flags->space != SPACE_NONE)

@@ -4,6 +4,7 @@
 #include "lib/frontend/kernel_options.h"
 #include "lib/ir/context.h"
 #include "lib/ir/query.h"
+#include "passes/pipeline.h"
 
 #include <stdlib.h>
 
@@ -102,6 +103,10 @@ bool module_read(MlirContext context, const char *path, MlirModule *out_module,
   bool ok = module_parse(context, &text, file_display_name(path), out_module, error);
   free(text.data);
   return ok;
+}
+
+bool module_import(MlirModule module, GabbroError *error) {
+  return pipeline_run(module, STAGE_IMPORT, &(PipelineOptions){0}, error);
 }
 
 static bool sets_anything(const GabbroOptions *options) {

@@ -37,6 +37,9 @@ bool module_parse(MlirContext context, const FileData *text, const char *source_
                   MlirModule *out_module, GabbroError *error);
 bool module_read(MlirContext context, const char *path, MlirModule *out_module, GabbroError *error);
 
+// Makes graph-level kernels of the functions in TOSA or the migraphx dialect.
+bool module_import(MlirModule module, GabbroError *error);
+
 // Records what `options` sets on every kernel, and refuses what it is too late for.
 bool module_override_options(MlirModule module, const GabbroOptions *options, GabbroError *error);
 

@@ -73,6 +73,27 @@ typedef struct GabbroConv {
   const char *name; // The kernel's name. Default: such as "rock_conv_gkc01_ngc01_ngk01_0".
 } GabbroConv;
 
+typedef enum GabbroActivation {
+  GABBRO_ACTIVATION_NONE = 0,
+  GABBRO_ACTIVATION_RELU = 1, // The only one that an integer result takes.
+  GABBRO_ACTIVATION_GELU = 2, // By erf, not by its tanh approximation.
+  GABBRO_ACTIVATION_SILU = 3,
+  GABBRO_ACTIVATION_SIGMOID = 4,
+  GABBRO_ACTIVATION_TANH = 5,
+} GabbroActivation;
+
+// The result of a GEMM or a convolution becomes activation(sums + bias + residual), computed in f32
+// or i32 and rounded once. The bias and then the residual are further arguments of the result's
+// type, after the three tensors and before a run-time M.
+typedef struct GabbroEpilogue {
+  size_t struct_size;
+  // One for each of N, or for each channel of the result. Not with a run-time M or a filter's
+  // gradient.
+  bool bias;
+  bool residual; // With the result's shape and layout.
+  GabbroActivation activation;
+} GabbroEpilogue;
+
 // Query i sees no key after i + offset.
 typedef enum GabbroCausal {
   GABBRO_CAUSAL_NONE = 0,
@@ -183,9 +204,14 @@ bool gabbro_problem_create_gemm_gemm(const GabbroGemmGemm *gemm_gemm, GabbroProb
                                      GabbroError *error);
 bool gabbro_problem_create_conv_gemm(const GabbroConvGemm *conv_gemm, GabbroProblem **out_problem,
                                      GabbroError *error);
-// From the text of a module with one graph-level kernel. Messages call the text `source_name`.
+// From the text of a module with one kernel, at the graph level or in TOSA or the migraphx dialect.
+// Messages call the text `source_name`.
 bool gabbro_problem_create_mlir(const char *text, size_t size, const char *source_name,
                                 GabbroProblem **out_problem, GabbroError *error);
+// Gives a GEMM or a convolution this epilogue in place of any other. It changes the problem, so no
+// other thread may be using that.
+bool gabbro_problem_set_epilogue(GabbroProblem *problem, const GabbroEpilogue *epilogue,
+                                 GabbroError *error);
 void gabbro_problem_destroy(GabbroProblem *problem);
 
 bool gabbro_compile(const GabbroProblem *problem, const GabbroOptions *options,

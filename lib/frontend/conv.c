@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "lib/frontend/epilogue.h"
 #include "lib/frontend/graph.h"
 #include "lib/frontend/product_types.h"
 
@@ -279,17 +280,40 @@ MlirValue conv_sums(Builder *b, const Conv *conv) {
   return convolve(b, conv, VALUES(x, y), product_sum_type(common));
 }
 
-void conv_build(const Conv *conv, MlirModule module) {
-  MlirType types[CONV_TENSOR_COUNT];
-  const char *names[CONV_TENSOR_COUNT];
+const ConvTensor *conv_result(const Conv *conv) {
+  return &conv->tensors[directions[conv->direction].result];
+}
+
+void conv_build(const Conv *conv, const GabbroEpilogue *epilogue, MlirModule module) {
+  MlirContext context = mlirModuleGetContext(module);
+  MlirType types[CONV_TENSOR_COUNT + MAX_EPILOGUE_ARGUMENTS];
+  const char *names[CONV_TENSOR_COUNT + MAX_EPILOGUE_ARGUMENTS];
   for (ConvTensorIndex i = 0; i < CONV_TENSOR_COUNT; i++) {
     names[i] = roles[i].name;
-    types[i] = conv_buffer_type(mlirModuleGetContext(module), conv, i);
+    types[i] = conv_buffer_type(context, conv, i);
   }
-  Builder b = graph_kernel(module, conv->name, (Types){types, CONV_TENSOR_COUNT}, names);
-
   ConvTensorIndex result = directions[conv->direction].result;
-  MlirValue sum = map_convert(&b, "graph", conv_sums(&b, conv), conv->tensors[result].type);
-  sum = reorder(&b, sum, 3 + conv->rank, roles[result].order, conv->tensors[result].layout);
+  const ConvTensor *tensor = conv_result(conv);
+  const char *order = roles[result].order;
+  int rank = 3 + conv->rank;
+  int64_t channels[CONV_MAX_TENSOR_RANK], repeats[CONV_MAX_TENSOR_RANK]; // Of the bias.
+  for (int i = 0; i < rank; i++) {
+    channels[i] = i == 1 || i == 2 ? extent_of(conv, result, order[i]) : 1;
+    repeats[i] = extent_of(conv, result, order[i]) / channels[i];
+  }
+  int count =
+      epilogue_arguments(epilogue, graph_buffer_type(context, tensor->type, channels, rank),
+                         types[result], &types[CONV_TENSOR_COUNT], &names[CONV_TENSOR_COUNT]);
+  Builder b = graph_kernel(module, conv->name, (Types){types, CONV_TENSOR_COUNT + count}, names);
+
+  MlirValue sum = conv_sums(&b, conv), addends[MAX_EPILOGUE_ARGUMENTS];
+  for (int i = 0; i < count; i++) {
+    MlirValue addend =
+        graph_read(&b, mlirBlockGetArgument(b.block, CONV_TENSOR_COUNT + i), NO_VALUES);
+    addends[i] = i == 0 && epilogue->bias ? graph_repeat(&b, addend, repeats)
+                                          : reorder(&b, addend, rank, tensor->layout, order);
+  }
+  sum = epilogue_apply(&b, epilogue, sum, (Values){addends, count}, tensor->type);
+  sum = reorder(&b, sum, rank, order, tensor->layout);
   graph_write(&b, sum, mlirBlockGetArgument(b.block, result), NO_VALUES);
 }

@@ -34,12 +34,13 @@ typedef struct {
 // Messages name what is at fault by its command-line flag.
 bool conv_complete(const GabbroConv *given, Conv *out_conv, GabbroError *error);
 
+const ConvTensor *conv_result(const Conv *conv);
 MlirType conv_buffer_type(MlirContext context, const Conv *conv, ConvTensorIndex role);
 
 // The graph.conv of a kernel's arguments, which are in the places that ConvTensorIndex gives.
 MlirValue conv_sums(Builder *b, const Conv *conv);
 
 // Appends the kernel function.
-void conv_build(const Conv *conv, MlirModule module);
+void conv_build(const Conv *conv, const GabbroEpilogue *epilogue, MlirModule module);
 
 #endif

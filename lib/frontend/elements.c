@@ -15,6 +15,12 @@ MlirValue element_binary(Builder *b, const char *name, MlirValue x, MlirValue y)
   return ir_value(b, name, VALUES(x, y), mlirValueGetType(x), NO_ATTRS);
 }
 
+MlirValue element_sigmoid(Builder *b, MlirValue x) {
+  MlirValue power = element_unary(b, "math.exp", element_unary(b, "arith.negf", x));
+  MlirValue one = ir_constant(b, mlirValueGetType(x), 1);
+  return element_binary(b, "arith.divf", one, element_binary(b, "arith.addf", one, power));
+}
+
 MlirValue element_compare(Builder *b, Comparison comparison, bool is_unsigned, MlirValue x,
                           MlirValue y) {
   // The arith dialect's numbers for the predicates, in the order of Comparison.

@@ -1,6 +1,8 @@
 #include "lib/frontend/gemm.h"
 
 #include "base/error.h"
+#include "base/util.h"
+#include "lib/frontend/epilogue.h"
 #include "lib/frontend/graph.h"
 #include "lib/frontend/limits.h"
 #include "lib/frontend/product_types.h"
@@ -33,21 +35,24 @@ bool gemm_complete(const GabbroGemm *given, GabbroGemm *out_gemm, GabbroError *e
   return true;
 }
 
-void gemm_build(const GabbroGemm *gemm, MlirModule module) {
+void gemm_build(const GabbroGemm *gemm, const GabbroEpilogue *epilogue, MlirModule module) {
   MlirContext context = mlirModuleGetContext(module);
   int64_t g = gemm->batch, m = gemm->dynamic_m ? mlirShapedTypeGetDynamicSize() : gemm->m;
-  MlirType types[] = {
+  MlirType types[3 + MAX_EPILOGUE_ARGUMENTS + 1] = {
       graph_matrices_type(context, gemm->a_type, g, m, gemm->k, gemm->transpose_a),
       graph_matrices_type(context, gemm->b_type, g, gemm->k, gemm->n, gemm->transpose_b),
       graph_matrices_type(context, gemm->c_type, g, m, gemm->n, gemm->transpose_c),
-      ir_int_type(context, 32),
   };
-  Builder b = graph_kernel(module, gemm->name, (Types){types, gemm->dynamic_m ? 4 : 3},
-                           (const char *[]){"a", "b", "c", "m"});
+  const char *names[COUNT_OF(types)] = {"a", "b", "c"};
+  MlirType bias = graph_matrices_type(context, gemm->c_type, 1, 1, gemm->n, false);
+  int buffers = 3 + epilogue_arguments(epilogue, bias, types[2], &types[3], &names[3]);
+  types[buffers] = ir_int_type(context, 32);
+  names[buffers] = "m";
+  Builder b = graph_kernel(module, gemm->name, (Types){types, buffers + gemm->dynamic_m}, names);
   MlirValue m_argument = {NULL};
   if (gemm->dynamic_m) {
-    m_argument = mlirBlockGetArgument(b.block, 3);
-    ir_set_argument_attr(mlirBlockGetParentOperation(b.block), 3, "gabbro.maximum",
+    m_argument = mlirBlockGetArgument(b.block, buffers);
+    ir_set_argument_attr(mlirBlockGetParentOperation(b.block), buffers, "gabbro.maximum",
                          ir_i64_attr(context, gemm->m));
   }
   Values sizes = {&m_argument, gemm->dynamic_m};
@@ -60,7 +65,14 @@ void gemm_build(const GabbroGemm *gemm, MlirModule module) {
   MlirValue product = graph_gemm(&b, x, y);
   if (gemm->tf32)
     ir_set_attr(ir_definition(product), "tf32", mlirUnitAttrGet(context));
-  product = map_convert(&b, "graph", product, gemm->c_type);
+  MlirValue addends[MAX_EPILOGUE_ARGUMENTS] = {0};
+  if (epilogue->bias)
+    addends[0] = graph_repeat(&b, graph_read(&b, mlirBlockGetArgument(b.block, 3), NO_VALUES),
+                              (int64_t[]){g, m, 1});
+  if (epilogue->residual)
+    addends[epilogue->bias] = graph_transpose_if(
+        &b, graph_read(&b, mlirBlockGetArgument(b.block, buffers - 1), sizes), gemm->transpose_c);
+  product = epilogue_apply(&b, epilogue, product, (Values){addends, buffers - 3}, gemm->c_type);
   graph_write(&b, graph_transpose_if(&b, product, gemm->transpose_c),
               mlirBlockGetArgument(b.block, 2), sizes);
 }

@@ -10,6 +10,6 @@
 bool gemm_complete(const GabbroGemm *given, GabbroGemm *out_gemm, GabbroError *error);
 
 // Appends the kernel function of a completed description.
-void gemm_build(const GabbroGemm *gemm, MlirModule module);
+void gemm_build(const GabbroGemm *gemm, const GabbroEpilogue *epilogue, MlirModule module);
 
 #endif

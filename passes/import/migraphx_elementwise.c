@@ -69,11 +69,7 @@ static MlirValue reciprocal(const Map *m) {
 }
 
 static MlirValue sigmoid(const Map *m) {
-  MlirValue negated = element_unary(m->b, "arith.negf", as_f32(m, 0));
-  MlirValue power = element_unary(m->b, op_of(m), negated);
-  MlirValue one = ir_constant(m->b, mlirValueGetType(power), 1);
-  MlirValue sum = element_binary(m->b, "arith.addf", one, power);
-  return element_convert(m->b, element_binary(m->b, "arith.divf", one, sum), m->number.type);
+  return element_convert(m->b, element_sigmoid(m->b, as_f32(m, 0)), m->number.type);
 }
 
 // By squaring. Past 31, only a base of -1, 0 or 1 does not overflow, and only the parity matters;

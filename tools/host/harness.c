@@ -39,11 +39,20 @@ static bool is_result(const Harness *h, int i) {
          h->parameters[i]->role == GABBRO_ROLE_INOUT;
 }
 
-static bool find_kernel(MlirModule module, const char *name, MlirOperation *out_kernel,
-                        GabbroError *error) {
+// rocMLIR's --clone-harness wraps a function in one with this suffix, which scripts then name.
+static bool is_called(MlirModule module, MlirOperation kernel, const char *name) {
+  const char *own = host_symbol_name(kernel);
+  if (host_find_symbol(mlirModuleGetOperation(module), name).ptr)
+    return strcmp(own, name) == 0;
+  return strncmp(own, name, strlen(own)) == 0 && strcmp(name + strlen(own), "_wrapper") == 0;
+}
+
+bool harness_find_kernel(MlirModule module, const HarnessFlags *flags, MlirOperation *out_kernel,
+                         GabbroError *error) {
+  const char *name = flags->function;
   int count = 0;
   FOR_EACH_OP(op, mlirModuleGetBody(module)) {
-    if (is_kernel(op) && (!name || strcmp(host_symbol_name(op), name) == 0)) {
+    if (is_kernel(op) && (!name || is_called(module, op, name))) {
       *out_kernel = op;
       count++;
     }
@@ -157,17 +166,27 @@ static double limit_or(OptionReal flag, double fallback) {
   return flag.given ? flag.value : fallback;
 }
 
-// No data makes a softmax exact. Its weights are rounded to the type, and so a right result may be
-// off by a unit or two in the last place, which is any multiple of one that nearly cancels.
-static bool has_softmax(const Harness *h) {
-  return ir_first(ir_body(h->kernel), "graph.attention").ptr;
+// No data makes a softmax or a function exact. A right result may be off by a unit or two in the
+// last place, which is any multiple of one that nearly cancels.
+static bool is_inexact(const Harness *h) {
+  FOR_EACH_OP(op, ir_body(h->kernel)) {
+    if (ir_is(op, "graph.attention") || ir_is(op, "graph.reduce"))
+      return true;
+    if (!ir_is(op, "graph.map"))
+      continue;
+    FOR_EACH_OP(inner, ir_body(op)) {
+      if (ir_in_dialect(inner, "math") || ir_is(inner, "arith.divf"))
+        return true;
+    }
+  }
+  return false;
 }
 
 static double default_rms_limit(const Harness *h, GabbroType type) {
   if (type == GABBRO_TYPE_F16)
-    return has_softmax(h) ? 2e-3 : 1e-3;
+    return is_inexact(h) ? 2e-3 : 1e-3;
   if (type == GABBRO_TYPE_BF16)
-    return has_softmax(h) ? 1.6e-2 : 1e-3;
+    return is_inexact(h) ? 1.6e-2 : 1e-3;
   return 3e-5;
 }
 
@@ -184,7 +203,7 @@ static void compare(Harness *h, int i, Operand result, Operand expected) {
   MlirValue rms_limit = host_f64(b, limit_or(check->rms_limit, default_rms_limit(h, type)));
   MlirValue abs_limit = host_f64(b, limit_or(check->abs_limit, 100));
   double given_rel_limit = limit_or(check->rel_limit, 1e-6);
-  bool unbounded = has_softmax(h) && (narrow || !check->rel_limit.given);
+  bool unbounded = is_inexact(h) && (narrow || !check->rel_limit.given);
   MlirValue rel_limit = host_f64(b, unbounded ? INFINITY : narrow ? 100 : given_rel_limit);
   MlirValue abs_ignored = host_f64(b, limit_or(check->abs_limit, 0));
   MlirValue report = ir_i32(b, check->report);
@@ -317,7 +336,7 @@ bool harness_add(MlirModule module, const HarnessFlags *flags, GabbroError *erro
     return fail(error, "the module already has a symbol called 'main'");
   Harness h = {flags};
   Reference *signature = NULL;
-  if (!find_kernel(module, flags->main.function, &h.kernel, error) ||
+  if (!harness_find_kernel(module, flags, &h.kernel, error) ||
       !reference_create(h.kernel, &signature, error))
     return false;
   host_load_dialects(mlirModuleGetContext(module));

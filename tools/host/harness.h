@@ -29,15 +29,15 @@ typedef struct {
 
 typedef struct {
   const char *given;
-  const char *function;
   bool print_inputs, print_results;
   int64_t repeats, gpu;
   DataFlags data;
 } MainFlags;
 
 typedef struct {
-  bool plain, cpu_only, check_on_cpu, check_on_gpu;
+  bool plain, cpu_only, check_on_cpu, check_on_gpu, clone;
   Verifier verifier;
+  const char *function;
   MainFlags main;
   CheckFlags check;
 } HarnessFlags;
@@ -59,6 +59,10 @@ bool harness_is_wanted(const HarnessFlags *flags);
 
 // Refuses flags that contradict each other, or that would have no effect.
 bool harness_check_flags(const HarnessFlags *flags, GabbroError *error);
+
+// The kernel that --fut names, or the only one.
+bool harness_find_kernel(MlirModule module, const HarnessFlags *flags, MlirOperation *out_kernel,
+                         GabbroError *error);
 
 // Adds `main`, and the reference that it compares with, to a module with a graph-level kernel.
 bool harness_add(MlirModule module, const HarnessFlags *flags, GabbroError *error);

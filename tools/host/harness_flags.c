@@ -31,8 +31,6 @@ static const Option main_options[] = {
      INT32_MAX},
     {"device|dev", OPTION_INT, offsetof(MainFlags, gpu), "N",
      "Run on this GPU. Default: one that can run the code, else the emulator", 0, INT32_MAX},
-    {"fut|func-under-test", OPTION_STRING, offsetof(MainFlags, function), "NAME",
-     "The kernel to call, if the module has several"},
     {NULL, OPTION_GROUP, offsetof(MainFlags, data), .help = "Test data", .group = data_options},
     {0},
 };
@@ -64,8 +62,10 @@ const Option harness_options[] = {
      "The same, and compare with a kernel that uses no matrix instruction"},
     {"verifier", OPTION_CHOICE, offsetof(HarnessFlags, verifier), "none|cpu|mlir|clone|gpu",
      "gpu is --pv_with_gpu; cpu, mlir and clone are --pv"},
-    {"clone-harness", OPTION_UNSUPPORTED, .accepted = "false",
-     .help = "--pv checks a kernel from a file without it"},
+    {"clone-harness", OPTION_BOOL, offsetof(HarnessFlags, clone), NULL,
+     "Only make the function a kernel, for a later --verifier clone"},
+    {"fut|func-under-test", OPTION_STRING, offsetof(HarnessFlags, function), "NAME",
+     "The kernel to call, if the module has several"},
     {"prc|cpu-kernels", OPTION_BOOL, offsetof(HarnessFlags, cpu_only), NULL,
      "Add a main that calls only the CPU reference, and prints its results"},
     {"pv_with_cpp", OPTION_UNSUPPORTED, .accepted = "false", .help = "use --pv"},
@@ -100,6 +100,8 @@ bool harness_check_flags(const HarnessFlags *flags, GabbroError *error) {
     return fail(error, "%s needs a comparison: add --pv", flags->check.given);
   if (flags->main.given && !harness_is_wanted(flags))
     return fail(error, "%s needs a host harness: add --ph or --pv", flags->main.given);
+  if (flags->function && !flags->clone && !harness_is_wanted(flags))
+    return fail(error, "--fut needs a host harness: add --ph, --pv or --clone-harness");
   if (data->whole_minimum > data->whole_maximum)
     return fail(error, "--rand_min_int is above --rand_max_int");
   if (data->real_minimum > data->real_maximum)

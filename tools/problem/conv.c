@@ -145,7 +145,8 @@ static bool write_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES]
 }
 
 const Operation conv_operations[CONV_DIRECTION_COUNT] = {
-    [GABBRO_CONV_FORWARD] = {"conv", FLAGS_CONV, create, write_key},
-    [GABBRO_CONV_BACKWARD_DATA] = {"conv_bwd_data", FLAGS_CONV, create, write_key},
-    [GABBRO_CONV_BACKWARD_WEIGHT] = {"conv_bwd_weight", FLAGS_CONV, create, write_key},
+    [GABBRO_CONV_FORWARD] = {"conv", FLAGS_CONV | FLAGS_EPILOGUE, create, write_key},
+    [GABBRO_CONV_BACKWARD_DATA] = {"conv_bwd_data", FLAGS_CONV | FLAGS_EPILOGUE, create, write_key},
+    [GABBRO_CONV_BACKWARD_WEIGHT] = {"conv_bwd_weight", FLAGS_CONV | FLAGS_EPILOGUE, create,
+                                     write_key},
 };

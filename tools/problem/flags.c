@@ -31,6 +31,19 @@ static const Option transpose_o_options[] = {
     {0},
 };
 
+static const char activation_words[] = "none|relu|gelu|silu|sigmoid|tanh"; // As GabbroActivation.
+
+static const Option epilogue_options[] = {
+    {NULL, OPTION_WITNESS, offsetof(EpilogueFlags, given)},
+    {"bias", OPTION_BOOL, offsetof(EpilogueFlags, bias), NULL,
+     "Add an argument with a number for each of N, or for each channel of the result"},
+    {"residual", OPTION_BOOL, offsetof(EpilogueFlags, residual), NULL,
+     "Add an argument that is laid out as the result is"},
+    {"activation", OPTION_CHOICE, offsetof(EpilogueFlags, activation), activation_words,
+     "Apply this last"},
+    {0},
+};
+
 static const Option operation_options[] = {
     {NULL, OPTION_WITNESS, offsetof(OperationFlags, given)},
     {"t|dtype", OPTION_STRING, offsetof(OperationFlags, input_types), "TYPE",
@@ -53,6 +66,8 @@ static const Option operation_options[] = {
     {NULL, OPTION_GROUP, offsetof(OperationFlags, single_gemm), .group = single_gemm_options},
     {NULL, OPTION_GROUP, offsetof(OperationFlags, conv), .help = "Convolution",
      .group = conv_options},
+    {NULL, OPTION_GROUP, offsetof(OperationFlags, epilogue),
+     .help = "Epilogue of a GEMM or a convolution", .group = epilogue_options},
     {NULL, OPTION_GROUP, offsetof(OperationFlags, attention), .help = "Attention",
      .group = attention_options},
     {NULL, OPTION_GROUP, offsetof(OperationFlags, chain),
@@ -140,6 +155,7 @@ static bool check_flag_sets(const OperationFlags *flags, const Operation *operat
       {FLAGS_GEMM, flags->gemm.given, "gemm"},
       {FLAGS_SINGLE_GEMM, flags->single_gemm.given, "gemm"},
       {FLAGS_CONV, flags->conv.given, "convolution"},
+      {FLAGS_EPILOGUE, flags->epilogue.given, "gemm and convolution"},
       {FLAGS_CHAIN, flags->chain.given, "gemm_gemm and conv_gemm"},
       {FLAGS_ATTENTION, flags->attention.given, "attention"},
       {FLAGS_TRANSPOSE_C, flags->transpose_c.given, "gemm, gemm_gemm and conv_gemm"},
@@ -148,7 +164,8 @@ static bool check_flag_sets(const OperationFlags *flags, const Operation *operat
   for (int i = 0; i < COUNT_OF(sets); i++)
     if (sets[i].given && !(operation->flag_sets & sets[i].set))
       return fail(error, "%s belongs to %s, not to %s", sets[i].given, sets[i].owners,
-                  operation->flag_sets == FLAGS_CONV ? "a convolution" : operation->name);
+                  operation->flag_sets == (FLAGS_CONV | FLAGS_EPILOGUE) ? "a convolution"
+                                                                        : operation->name);
   return true;
 }
 
@@ -203,11 +220,24 @@ bool operation_single_type(const OperationFlags *flags, GabbroType *out_type, Ga
               other, gabbro_type_name(types.a));
 }
 
+static void append_epilogue(const EpilogueFlags *flags, char key[PROBLEM_KEY_BYTES]) {
+  const char *word = activation_words;
+  for (int i = 0; i < (int)flags->activation; i++)
+    word += strcspn(word, "|") + 1;
+  size_t length = strlen(key);
+  snprintf(key + length, PROBLEM_KEY_BYTES - length, "%s%s%s%.*s", flags->bias ? " -bias=true" : "",
+           flags->residual ? " -residual=true" : "", flags->activation ? " -activation " : "",
+           flags->activation ? (int)strcspn(word, "|") : 0, word);
+}
+
 bool problem_flags_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES],
                        GabbroError *error) {
   const Operation *operation = NULL;
-  return choose_operation(&flags->operation, &operation, error) &&
-         operation->write_key(flags, out_key, error);
+  if (!choose_operation(&flags->operation, &operation, error) ||
+      !operation->write_key(flags, out_key, error))
+    return false;
+  append_epilogue(&flags->operation.epilogue, out_key);
+  return true;
 }
 
 GabbroOptions target_options_of(const TargetFlags *flags) {
@@ -290,6 +320,12 @@ bool problem_open(const ProblemFlags *flags, Problem *out_problem, GabbroError *
   GabbroProblem *problem = NULL;
   if (!operation->create(flags, &problem, error))
     return false;
+  const EpilogueFlags *extra = &flags->operation.epilogue;
+  GabbroEpilogue epilogue = {sizeof epilogue, extra->bias, extra->residual, extra->activation};
+  if (extra->given && !gabbro_problem_set_epilogue(problem, &epilogue, error)) {
+    gabbro_problem_destroy(problem);
+    return false;
+  }
   *out_problem = with_target(problem, flags);
   return true;
 }

@@ -38,6 +38,12 @@ typedef struct {
   OptionReal softmax_scale;
 } AttentionFlags;
 
+typedef struct {
+  const char *given;
+  bool bias, residual;
+  GabbroActivation activation;
+} EpilogueFlags;
+
 // A flag that some operations share, and the others refuse.
 typedef struct {
   const char *given;
@@ -69,6 +75,7 @@ typedef struct {
   GemmFlags gemm;
   SingleGemmFlags single_gemm;
   ConvFlags conv;
+  EpilogueFlags epilogue;
   ChainFlags chain;
   AttentionFlags attention;
   SharedSwitch transpose_c, transpose_o;

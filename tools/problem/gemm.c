@@ -86,7 +86,7 @@ static bool write_key(const ProblemFlags *flags, char out_key[PROBLEM_KEY_BYTES]
 
 const Operation gemm_operation = {
     .name = "gemm",
-    .flag_sets = FLAGS_GEMM | FLAGS_SINGLE_GEMM | FLAGS_TRANSPOSE_C,
+    .flag_sets = FLAGS_GEMM | FLAGS_SINGLE_GEMM | FLAGS_TRANSPOSE_C | FLAGS_EPILOGUE,
     .create = create,
     .write_key = write_key,
     .list_types = (const char *const[]){"f32", "f16", "i8", NULL},

@@ -14,6 +14,7 @@ typedef enum {
   FLAGS_ATTENTION = 1 << 4,
   FLAGS_TRANSPOSE_C = 1 << 5,
   FLAGS_TRANSPOSE_O = 1 << 6,
+  FLAGS_EPILOGUE = 1 << 7,
 } FlagSet;
 
 typedef struct {

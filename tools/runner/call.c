@@ -5,6 +5,7 @@
 #include "tools/runner/session.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct {
   int count;
@@ -124,6 +125,9 @@ void gabbro_runner_reference(const char *text, size_t size, const RunnerArgument
   for (int i = 0; i < call.count; i++)
     call.parameters[i] = reference_argument(reference, i);
   bind_arguments(&call, arguments, count);
+  for (int i = 0; i < call.count; i++) // Gaps come back as they do from a device.
+    if (call.parameters[i]->role == GABBRO_ROLE_OUTPUT)
+      memset(call.values[i].pointer, 0xFF, call.bytes[i]);
   check(reference_run(reference, &(ReferenceCall){.values = call.values}, &error), &error);
   reference_destroy(reference);
 }

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 // The upper ends of the histogram's bins. Two more hold the rest, and the misses of a zero.
 static const double bin_ends[] = {0, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1};
@@ -96,12 +97,20 @@ static void print_summary(const Tally *tally, bool is_float) {
   print_histogram(tally);
 }
 
+// As in a gap between an output's strides.
+static bool is_unwritten(GabbroType type, const void *buffer, int64_t index) {
+  return memcmp((const char *)buffer + index * number_bytes(type), &(int64_t){-1},
+                number_bytes(type)) == 0;
+}
+
 void gabbro_runner_compare(const void *result, const void *reference, int64_t count,
                            GabbroType type, double rms_limit, double abs_limit, double rel_limit,
                            double abs_ignored, RunnerReport report) {
   bool is_float = gabbro_type_is_float(type);
   Tally tally = {.count = count};
   for (int64_t i = 0; i < count; i++) {
+    if (is_unwritten(type, reference, i) && is_unwritten(type, result, i))
+      continue;
     double expected = number_load(type, reference, i);
     double found = number_load(type, result, i);
     double absolute = 0;
