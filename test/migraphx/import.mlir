@@ -1,14 +1,14 @@
 // RUN: gabbro opt --gabbro-import-migraphx %s | FileCheck %s
 
 // Dense layouts keep their dimensions, whatever the stride of a length of 1. Others are flat.
-// CHECK-LABEL: @buffers(%arg0: memref<1x5x6x8xf16>, %arg1: memref<8xf16>, %arg2: memref<294xf16>)
+// CHECK-LABEL: @buffers(%arg0: memref<1x5x6x8xf16>, %arg1: memref<8xf16>, %arg2: memref<364xf16>)
 // CHECK-SAME: gabbro.kernel = {arch = "gfx942:xnack-", chiplets = 2 : i64, compute_units = 80 : i64}
 // CHECK: graph.transpose %{{.*}} [0, 3, 1, 2]
 // CHECK: graph.read %arg1 {strides = array<i64: 0, 1, 0, 0>}
-// CHECK: graph.write %{{.*}}, %arg2 {strides = array<i64: 0, 36, 9, 1>}
+// CHECK: graph.write %{{.*}}, %arg2 {strides = array<i64: 0, 46, 9, 1>}
 !last = !migraphx.shaped<1x8x5x6xf16, 7x1x48x8>
 !bias = !migraphx.shaped<1x8x5x6xf16, 0x1x0x0>
-!gaps = !migraphx.shaped<1x8x5x6xf16, 1x36x9x1>
+!gaps = !migraphx.shaped<1x8x5x6xf16, 1x46x9x1>
 func.func @buffers(%x: !last, %b: !bias) -> !gaps
     attributes {kernel = "mixr", arch = "gfx942:xnack-", num_cu = 80, rock.num_chiplets = 2} {
   %0 = migraphx.add %x, %b : !last, !bias -> !gaps

@@ -15,7 +15,9 @@ def refused(message, body, given=X, result=X):
 
 
 def unary(message, op, given=X, result=X):
-    refused(message, f"%y = migraphx.{op.replace(' ', ' %x ', 1)} : {given} -> {result}", given, result)
+    refused(
+        message, f"%y = migraphx.{op.replace(' ', ' %x ', 1)} : {given} -> {result}", given, result
+    )
 
 
 def binary(message, op, attributes="", given=X):
@@ -41,4 +43,6 @@ binary("si8 for an integer one", "quant_dot", given=X.replace("f32", "ui8"))
 binary("do not fit `group`", "convolution", f"{WINDOW}, group = 0")
 binary("explicit padding", "convolution", f"{WINDOW}, padding_mode = 1")
 binary("gives the lengths 2x2x1", "convolution", WINDOW)
-refused("cannot be in a function", f"%c = arith.constant 0 : i32\n%y = migraphx.abs %x : {X} -> {X}")
+refused(
+    "cannot be in a function", f"%c = arith.constant 0 : i32\n%y = migraphx.abs %x : {X} -> {X}"
+)
