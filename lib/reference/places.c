@@ -3,9 +3,12 @@
 #include "base/util.h"
 #include "lib/ir/query.h"
 
+#include <assert.h>
+
 Places places_import(MlirOperation access, MlirValue tensor) {
   int64_t strides[GABBRO_MAX_RANK], step = 1;
   int rank = ir_as_array(ir_attr(access, "strides"), strides, GABBRO_MAX_RANK);
+  assert(rank >= -1 && rank <= GABBRO_MAX_RANK);
   Places places = {rank >= 0};
   for (int i = rank - 1; i >= 0; step *= ir_extent(tensor, i--)) {
     if (ir_extent(tensor, i) == 1)

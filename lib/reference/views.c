@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,7 @@ bool import_transpose(Reference *reference, MlirOperation op, Node *node, Gabbro
 
 void locate_transposed(const Node *node, const GabbroValue *values, int64_t *offsets,
                        size_t count) {
+  assert(node->rank >= 0 && node->rank <= GABBRO_MAX_RANK);
   int64_t extents[GABBRO_MAX_RANK] = {0}, strides[GABBRO_MAX_RANK] = {0};
   for (int i = 0; i < node->rank; i++) {
     extents[i] = node_extent(node, i, values);

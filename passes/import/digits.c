@@ -2,6 +2,8 @@
 
 #include "lib/ir/query.h"
 
+#include <assert.h>
+
 Digits digits_of_scores(Dims scores) {
   Digits digits = {0};
   int64_t stride = 1;
@@ -55,6 +57,7 @@ bool digits_pass_through(Digits *digits, MlirOperation op) {
     int d = 0;
     while (d < dims.rank - 1 && before[d] > digit->stride)
       d++;
+    assert(before[d] > 0 && factors[d] > 0);
     digit->stride = digit->stride == 0 ? 0 : digit->stride / (before[d] * factors[d]) * after[d];
   }
   return true;

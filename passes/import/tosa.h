@@ -11,6 +11,7 @@ bool tosa_type(MlirOperation op, MlirType tensor, Imported *out_value);
 bool tosa_is_boolean(MlirValue tensor);
 // Whether the attribute is that case of one of TOSA's enumerations.
 bool tosa_has_case(MlirOperation op, const char *attribute, const char *name);
+int64_t tosa_integer_value(MlirAttribute number); // Of any signedness.
 // These take an operand that must be a constant: `count` numbers of a shape, and one integer.
 bool tosa_shape(const Step *step, int operand, int count, int64_t *out_numbers);
 bool tosa_integer(const Step *step, int operand, int64_t *out_number);

@@ -87,7 +87,7 @@ static MlirValue limit_of(const Map *m, const char *attribute) {
   MlirAttribute number = ir_attr(m->step->op, attribute);
   if (mlirAttributeIsAFloat(number))
     return element_float(m->b, mlirValueGetType(m->x[0]), mlirFloatAttrGetValueDouble(number));
-  return like(m, m->x[0], mlirIntegerAttrGetValueSInt(number));
+  return like(m, m->x[0], tosa_integer_value(number));
 }
 
 static MlirValue clamp(const Map *m) {

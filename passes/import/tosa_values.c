@@ -78,6 +78,15 @@ bool tosa_shape(const Step *step, int operand, int count, int64_t *out_numbers) 
                        ir_name(step->op), operand, count);
 }
 
+int64_t tosa_integer_value(MlirAttribute number) {
+  MlirType type = mlirAttributeGetType(number);
+  if (mlirTypeIsAInteger(type) && mlirIntegerTypeIsUnsigned(type))
+    return (int64_t)mlirIntegerAttrGetValueUInt(number);
+  return mlirTypeIsAInteger(type) && mlirIntegerTypeIsSigned(type)
+             ? mlirIntegerAttrGetValueSInt(number)
+             : ir_as_int(number, 0);
+}
+
 bool tosa_integer(const Step *step, int operand, int64_t *out_number) {
   MlirAttribute values = dense_values(ir_definition(ir_operand(step->op, operand)), "tosa.const");
   if (!values.ptr || !mlirDenseElementsAttrIsSplat(values))
@@ -85,7 +94,7 @@ bool tosa_integer(const Step *step, int operand, int64_t *out_number) {
                    ir_name(step->op), operand);
   MlirAttribute number = mlirDenseElementsAttrGetSplatValue(values);
   if (mlirAttributeIsAInteger(number)) {
-    *out_number = mlirIntegerAttrGetValueSInt(number);
+    *out_number = tosa_integer_value(number);
     return true;
   }
   *out_number = 0;

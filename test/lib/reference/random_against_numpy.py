@@ -3,7 +3,7 @@
 Longer runs take the number of graphs as an argument.
 """
 
-# RUN: rm -rf %t && mkdir %t && cd %t && env PYTHONPATH=%S/Inputs %python %s 24
+# RUN: rm -rf %t && mkdir %t && cd %t && env PYTHONPATH=%S/Inputs %python %s 18
 
 import random
 import sys

@@ -37,7 +37,8 @@ typedef struct {
   double replacement;
   const double *a, *b; // In place of test data.
   bool tf32;
-  bool adds; // To an output that is prefilled with zeros.
+  bool adds;   // To an output that is prefilled with zeros.
+  int64_t gap; // After each row of the result. Only for `strided_gemm`.
   int64_t value_limit;
   const Sample *sample; // Only its elements are computed, and the victim.
 
@@ -107,7 +108,7 @@ static bool launch(void *user, GabbroError *error) {
   for (int64_t i = 0; i < test->m * test->n; i++)
     if ((test->fault != SKIPS || i != test->victim) &&
         (!test->sample || offset_list_has(&test->sample->elements[C], i)))
-      number_store(test->c_type, c, i, element(test, i));
+      number_store(test->c_type, c, i + i / test->n * test->gap, element(test, i));
   if (test->fault == REPLACES)
     number_store(test->c_type, c, test->victim, test->replacement);
   if (test->fault == IS_ONE_STEP_OFF)
@@ -118,12 +119,24 @@ static bool launch(void *user, GabbroError *error) {
   return true;
 }
 
+static const char strided_gemm[] =
+    "func.func @f(%a: memref<1x5x3xf32>, %b: memref<1x3x7xf32>, %c: memref<45xf32>)"
+    "    attributes {gabbro.kernel} {"
+    "  %0 = graph.read %a : memref<1x5x3xf32> -> tensor<1x5x3xf32>"
+    "  %1 = graph.read %b : memref<1x3x7xf32> -> tensor<1x3x7xf32>"
+    "  %2 = graph.gemm %0, %1 : tensor<1x5x3xf32>, tensor<1x3x7xf32> -> tensor<1x5x7xf32>"
+    "  graph.write %2, %c {strides = array<i64: 0, 9, 1>} : tensor<1x5x7xf32>, memref<45xf32>"
+    "  return"
+    "}";
+
 static Reference *reference_of(const Case *test) {
   GabbroGemm gemm = {sizeof gemm,  test->type,   .c_type = test->c_type, .m = test->m,
                      .n = test->n, .k = test->k, .tf32 = test->tf32};
   GabbroProblem *problem = NULL;
   Reference *reference = NULL;
-  assert_ok(gabbro_problem_create_gemm(&gemm, &problem, &error));
+  assert_ok(test->gap ? gabbro_problem_create_mlir(strided_gemm, strlen(strided_gemm), NULL,
+                                                   &problem, &error)
+                      : gabbro_problem_create_gemm(&gemm, &problem, &error));
   assert_ok(verify_create_reference(problem, NULL, &reference, &error));
   gabbro_problem_destroy(problem);
   return reference;
@@ -343,6 +356,18 @@ static void a_changed_input_fails(void **state) {
     expect(test, "FAIL", "the kernel changed its input b");
 }
 
+static void a_gap_must_stay_unwritten(void **state) {
+  (void)state;
+  Case test = long_sums(GABBRO_TYPE_F32, 3, RIGHT);
+  test.gap = 2;
+  assert_int_equal(expect(test, "PASS", "35 elements of arg2 checked"), 1);
+  test.fault = REPLACES;
+  test.victim = 16;
+  expect(test, "FAIL", "arg2[16] was written, but lies in a gap");
+  test.fault = SKIPS;
+  expect(test, "FAIL", "the worst is arg2[20]");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(right_kernels_pass_in_any_order),
@@ -359,6 +384,7 @@ int main(void) {
       cmocka_unit_test(a_sample_is_right_and_nothing_else_is_written),
       cmocka_unit_test(a_prefill_may_stay_outside_a_sample_and_nowhere_else),
       cmocka_unit_test(a_changed_input_fails),
+      cmocka_unit_test(a_gap_must_stay_unwritten),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
