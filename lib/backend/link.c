@@ -16,20 +16,14 @@
 static pthread_mutex_t lld_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool lld_is_broken;
 
-typedef struct {
-  int pipe;
-  FILE *stream;
-} Drain;
-
-static void *drain(void *user) {
-  const Drain *d = user;
+static void drain(int pipe, FILE *stream) {
   char chunk[16 << 10];
   for (;;) {
-    ssize_t count = read(d->pipe, chunk, sizeof chunk);
+    ssize_t count = read(pipe, chunk, sizeof chunk);
     if (count > 0)
-      fwrite(chunk, 1, (size_t)count, d->stream);
+      fwrite(chunk, 1, (size_t)count, stream);
     else if (count == 0 || errno != EINTR)
-      return NULL;
+      return;
   }
 }
 
@@ -52,21 +46,37 @@ static bool run_lld(int input, int output, GabbroError *error) {
   return result == LLD_SUCCEEDED || fail(error, "linking failed: %s", message.message);
 }
 
+typedef struct {
+  int input, output;
+  GabbroError *error;
+  bool ok;
+} Link;
+
+// A thread of its own: lld keeps the sections of every link until the thread that read them ends.
+static void *link_and_close(void *user) {
+  Link *link = user;
+  link->ok = run_lld(link->input, link->output, link->error);
+  close(link->output);
+  return NULL;
+}
+
 // The output is a pipe: lld cannot write to a memfd, and for a regular file it installs signal
 // handlers.
 static bool link_into(int input, FILE *stream, GabbroError *error) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0)
     return fail(error, "cannot make a pipe for the linker: %s", strerror(errno));
-  Drain d = {ends[0], stream};
-  pthread_t reader;
-  bool started = pthread_create(&reader, NULL, drain, &d) == 0;
-  bool ok = started ? run_lld(input, ends[1], error) : fail(error, "cannot start a thread");
-  close(ends[1]);
-  if (started)
-    pthread_join(reader, NULL);
+  Link link = {input, ends[1], error};
+  pthread_t linker;
+  if (pthread_create(&linker, NULL, link_and_close, &link) == 0) {
+    drain(ends[0], stream);
+    pthread_join(linker, NULL);
+  } else {
+    error_set(error, "cannot start a thread");
+    close(ends[1]);
+  }
   close(ends[0]);
-  return ok;
+  return link.ok;
 }
 
 bool link_code_object(const void *object, size_t size, Bytes *out_code, GabbroError *error) {

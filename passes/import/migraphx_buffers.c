@@ -75,10 +75,10 @@ static Placement placement_of(MlirType type) {
       }
     }
   }
-  int64_t dense_stride = 1;
-  for (int i = p.dims.rank - 1; i >= 0; i--) {
+  int64_t dense_stride = dims_count(p.dims);
+  for (int i = 0; i < p.dims.rank; i++) {
+    dense_stride /= extents[p.order[i]];
     p.is_dense &= extents[p.order[i]] == 1 || p.strides[p.order[i]] == dense_stride;
-    dense_stride *= extents[p.order[i]];
   }
   return p;
 }
