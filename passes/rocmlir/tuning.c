@@ -18,16 +18,16 @@ typedef struct {
   char strings[][CONFIGS_TEXT_SIZE];
 } Space;
 
-// The best `limit` configurations with that split of K, or with any if it is 0. Failure is a
-// diagnostic.
-static bool search(MlirModule module, int split, int limit, Arena *arena, Candidates *out_found) {
+// The best `limit` configurations that agree with `given`. Failure is a diagnostic.
+static bool search(MlirModule module, Config given, int limit, Arena *arena,
+                   Candidates *out_found) {
   MlirOperation function = contract_kernel(module);
   if (!function.ptr)
     return ir_fail(mlirModuleGetOperation(module),
                    "the module has no kernel: run the high-level pipeline first");
   GabbroOptions options;
   GabbroError error;
-  Kernel kernel = {function, .config.split = split, .arena = arena};
+  Kernel kernel = {function, .config = given, .arena = arena};
   KernelGraph graph;
   if (!kernel_read_options(function, &options, &error) ||
       !contract_check_arch(options.arch, &error) ||
@@ -69,8 +69,8 @@ MlirRockTuningSpace mlirRockTuningSpaceCreate(MlirModule module, RocmlirTuningPa
   Arena arena = {0};
   Candidates found = {0};
   MlirOperation kernel = contract_kernel(module);
-  if (!mlirModuleIsNull(module) &&
-      !search(module, kernel.ptr && contract_may_split(kernel) ? 0 : 1, 0, &arena, &found))
+  Config given = {.split = kernel.ptr && contract_may_split(kernel) ? 0 : 1};
+  if (!mlirModuleIsNull(module) && !search(module, given, 0, &arena, &found))
     found.count = 0;
   bool takes_all = kind == RocmlirTuningParamSetKindExhaustive;
   int most = kind == RocmlirTuningParamSetKindFull ? FULL_COUNT : QUICK_COUNT;
@@ -137,7 +137,7 @@ bool mlirRockTuningSetFromStr(MlirModule module, MlirStringRef perfStr) {
 }
 
 // MIGraphX asks about a copy of the module with other strides, which the rest of the string need
-// not suit.
+// not suit. Mostly it does, and then there is nothing to search for.
 bool mlirIsModuleFusible(MlirModule module, MlirStringRef perfStr) {
   Config config;
   if (mlirModuleIsNull(module) || !parse(terminated(module, perfStr), &config))
@@ -146,7 +146,9 @@ bool mlirIsModuleFusible(MlirModule module, MlirStringRef perfStr) {
   Candidates found;
   Diagnostics diagnostics;
   diagnostics_attach(&diagnostics, mlirModuleGetContext(module));
-  bool ok = search(module, max_int(config.split, 1), 1, &arena, &found);
+  bool ok = search(module, config, 1, &arena, &found) ||
+            search(module, (Config){.split = max_int(config.split, 1)}, 1, &arena, &found);
+  diagnostics_detach(&diagnostics, ok, NULL);
   arena_release(&arena);
-  return diagnostics_detach(&diagnostics, ok, NULL);
+  return ok;
 }
