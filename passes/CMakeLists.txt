@@ -10,7 +10,11 @@ add_library(gabbro_compiler STATIC
   lane/fragment.c lane/global.c lane/group_mma.c lane/indices.c lane/isa.c lane/lds.c lane/loop.c
   lane/lower.c lane/math.c lane/mma.c lane/nvptx.c lane/ops.c lane/rows.c
   serial/elements.c serial/program.c serial/scopes.c serial/sums.c
-  import/function.c import/migraphx.c import/migraphx_buffers.c import/migraphx_elementwise.c
-  import/migraphx_sums.c import/migraphx_values.c import/migraphx_views.c
+  import/attention.c import/digits.c import/function.c import/masks.c import/migraphx.c
+  import/migraphx_buffers.c import/migraphx_elementwise.c import/migraphx_sums.c
+  import/migraphx_values.c import/migraphx_views.c import/terms.c import/tosa.c
+  import/tosa_elementwise.c import/tosa_sums.c import/tosa_values.c import/tosa_views.c
+  rocmlir/binary.c rocmlir/contract.c rocmlir/dialect.c rocmlir/key.c rocmlir/pipelines.c
+  rocmlir/table.c rocmlir/tuning.c
 )
 target_link_libraries(gabbro_compiler PUBLIC gabbro_lib)
