@@ -13,7 +13,7 @@
 // A buffer descriptor holds a 48-bit address.
 #define MAX_TENSOR_BYTES (INT64_C(1) << 47)
 enum {
-  MAX_KERNEL_NAME = 200,
+  MAX_KERNEL_NAME = 4000,
   MAX_GRAPH_OPS = 1024,
   MAX_CONSTANT_BYTES = 16 << 20,
   MAX_REGROUPINGS = 6,       // By reshapes, between a tensor and where it is needed.

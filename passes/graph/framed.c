@@ -174,7 +174,9 @@ static bool search_apart(const Kernel *kernel, const KernelGraph *graph, Ranking
 
 static bool search_serial_only(const Kernel *kernel, const char *why, Candidates *out_candidates,
                                GabbroError *error) {
-  if (!config_is_empty(&kernel->config) || kernel->has_then)
+  Config given = kernel->config;
+  given.split *= given.split > 1; // It is not split.
+  if (!config_is_empty(&given) || kernel->has_then)
     return fail(error, "%s: the only configuration is gabbro1:copy=serial", why);
   return serial_search(kernel, out_candidates, error) || fail_in(error, "%s", why);
 }

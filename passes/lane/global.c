@@ -105,7 +105,7 @@ void lower_constant(Lowering *l, MlirOperation op) {
   int64_t count = ir_element_count(buffer, 1);
   MlirAttribute value = mlirDenseElementsAttrReshapeGet(
       ir_attr(op, "value"), mlirRankedTensorTypeGet(1, &count, element, mlirAttributeGetNull()));
-  char name[288];
+  char name[SYMBOL_SIZE];
   snprintf(name, sizeof name, "%s_constant%d", ir_as_string(ir_attr(l->function, "sym_name"), ""),
            l->constant_count++);
   Builder module = builder_before(l->function);

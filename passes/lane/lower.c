@@ -16,7 +16,7 @@ static const Isa *const isas[] = {[BACKEND_AMDGPU] = &amdgpu_isa, [BACKEND_NVPTX
 static void declare_lds(Lowering *l, Builder *module, const char *kernel, int64_t bytes) {
   MlirContext context = module->context;
   bool dynamic = l->isa->dynamic_lds;
-  char name[256];
+  char name[SYMBOL_SIZE];
   snprintf(name, sizeof name, "%s_lds", kernel);
   MlirType array = mlirLLVMArrayTypeGet(ir_int_type(context, 8), dynamic ? 0 : (unsigned)bytes);
   MlirLLVMLinkage linkage = dynamic ? MlirLLVMLinkageExternal : MlirLLVMLinkageInternal;
@@ -149,7 +149,7 @@ bool lower_to_lanes_pass(Kernel *kernel) {
       workspaces[workspace_count++] = mlirTypeAttrGet(mlirValueGetType(ir_result(ops[i], 0)));
     if (workspace || ir_is(ops[i], "arith.constant"))
       continue;
-    char name[240];
+    char name[SYMBOL_SIZE];
     snprintf(name, sizeof name, launches ? "%s_%d" : "%s", kernel_name(function), launches);
     if (!ir_is(ops[i], "tile.launch"))
       return ir_fail(ops[i], "%s is outside every tile.launch", ir_name(ops[i]));

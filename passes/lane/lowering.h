@@ -3,6 +3,7 @@
 #define GABBRO_PASSES_LANE_LOWERING_H
 
 #include "gabbro/plan.h"
+#include "lib/frontend/limits.h"
 #include "lib/index/index.h"
 #include "lib/ir/value_map.h"
 #include "lib/layout/swizzle.h"
@@ -11,6 +12,7 @@
 
 enum { SPACE_GLOBAL = 1, SPACE_LDS = 3 };
 enum { LDS_MAX_WINDOWS = 4 };
+enum { SYMBOL_SIZE = MAX_KERNEL_NAME + 64 }; // With the suffixes of a launch and of its globals.
 
 // One launch, while its kernel is being emitted.
 typedef struct {

@@ -1,6 +1,6 @@
 """--bias, --residual and --activation mean what NumPy makes of them, and misuse is refused."""
 
-# RUN: rm -rf %t && mkdir %t && cd %t && %python %s none relu
+# RUN: rm -rf %t && mkdir %t && cd %t && %python %s none relu gelu silu sigmoid tanh
 
 import math
 import subprocess

@@ -5,6 +5,7 @@ The graphs are computed by the CPU reference, or with flags such as `--arch gfx9
 
 # REQUIRES: mlir-runner
 # RUN: rm -rf %t && mkdir %t && cd %t && env PYTHONPATH=%S/Inputs %python %s %llvm_dir
+# RUN: env PYTHONPATH=%S/Inputs %python %s %llvm_dir --arch gfx942
 
 import io
 import subprocess
