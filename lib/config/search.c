@@ -5,8 +5,14 @@
 #include "lib/config/bulk.h"
 #include "lib/config/cost.h"
 #include "lib/config/ranking.h"
+#include "lib/config/trial.h"
+
+#include <math.h>
 
 enum { SKINNY_ROWS = 16 };
+// No schedule makes up for being this many times slower than the best, so a search for the best few
+// tries no more of them.
+static const double hopeless = 1.5;
 
 typedef struct {
   const GemmShape *shape;
@@ -15,7 +21,8 @@ typedef struct {
   const MmaAtom *atom;
   Config config; // The one being tried.
   Ranking ranking;
-  bool any_size; // What was given may need a larger tile than the problem does.
+  double best, best_here; // The fewest cycles so far, and with this tile and these waves.
+  bool any_size;          // What was given may need a larger tile than the problem does.
 } Search;
 
 static void try_grid(Search *s, const Resources *resources) {
@@ -27,8 +34,10 @@ static void try_grid(Search *s, const Resources *resources) {
   }
   if (!s->given->group)
     config->group = gemm_best_group(s->shape, s->target, config, resources);
-  ranking_keep(&s->ranking,
-               (Candidate){*config, gemm_cycles(s->shape, s->target, config, resources)});
+  double cycles = gemm_cycles(s->shape, s->target, config, resources);
+  s->best = fmin(s->best, cycles);
+  s->best_here = fmin(s->best_here, cycles);
+  ranking_keep(&s->ranking, (Candidate){*config, cycles});
 }
 
 static Fit judge(Search *s, Resources *out_resources) {
@@ -78,7 +87,7 @@ static void settle(Search *s, int slices, const Schedule *schedule, int buffers)
   }
 }
 
-// False if the tile fails before its schedule matters.
+// False if the tile fails, or is hopeless, before its schedule matters.
 static bool try_schedules(Search *s) {
   Config *config = &s->config;
   Choices slices = unless_given(s->given->slices, slices_for(s->atom, config->tile[AXIS_K], 2));
@@ -94,14 +103,18 @@ static bool try_schedules(Search *s) {
     config->schedule = schedule;
     for (int i = 0; i < slices.count && (!parted || schedule->read_lead || schedule->skewed); i++) {
       config->slices = slices.values[i];
+      if (s->ranking.found.count > 0 && !suits_schedule(s->target, s->atom, config, NULL))
+        continue;
       for (int j = 0; j < buffers.count; j++) {
         config->buffers = buffers.values[j];
-        if (try_workgroup(s) >= FIT_COPIES)
-          continue;
-        if (j == 0)
+        Fit fit = try_workgroup(s);
+        if (fit < FIT_COPIES && j == 0)
           return false;
-        break;
+        if (fit < FIT_COPIES)
+          break;
       }
+      if (s->ranking.limit > 0 && isfinite(s->best_here) && s->best_here > hopeless * s->best)
+        return false;
     }
   }
   return true;
@@ -115,6 +128,7 @@ static void try_staged(Search *s) {
     along[axis] = unless_given(s->given->waves[axis], CHOICES(1, 2, 4, 8));
   for (int i = 0; i < along[0].count * along[1].count; i++) {
     settle(s, 1, schedules, 1);
+    s->best_here = INFINITY;
     config->waves[0] = along[0].values[i / along[1].count];
     config->waves[1] = along[1].values[i % along[1].count];
     int sums = config->tile[0] * config->tile[1] / (config->waves[0] * config->waves[1]) /
@@ -259,9 +273,31 @@ static bool check_given(const Config *given, const Target *target, GabbroError *
                          schedules[0].name);
 }
 
+// The cycles of a few common tiles, as a mark for the others to beat.
+static double first_guess(Arena *arena, const Framing *framing, const Target *target) {
+  const GemmShape *shape = &framing->shape;
+  const MmaAtom *atoms[MAX_MMA_ATOMS];
+  int count;
+  Search s = {shape, target, .ranking = ranking_begin(arena, 1), .best = INFINITY};
+  if (framing->given.tile[AXIS_M] || framing->given.tile[AXIS_N] ||
+      !choose_atoms(shape, target, framing->given.atom, atoms, &count, NULL))
+    return INFINITY;
+  for (int side = 64; side <= 128 && side <= min64(shape->extents[AXIS_M], shape->extents[AXIS_N]);
+       side *= 2) {
+    Config given = framing->given;
+    given.tile[AXIS_M] = given.tile[AXIS_N] = side;
+    s.given = &given;
+    s.config = given;
+    try_atom(&s, atoms[0]);
+  }
+  return s.best;
+}
+
 bool gemm_search(Arena *arena, const Framing *framings, int count, const Target *target, int limit,
                  Candidates *out_candidates, GabbroError *error) {
-  Search s = {.target = target, .ranking = ranking_begin(arena, limit)};
+  Search s = {.target = target, .ranking = ranking_begin(arena, limit), .best = INFINITY};
+  if (limit > 0)
+    s.best = first_guess(arena, framings, target);
   for (int pass = 0; pass < 2 && s.ranking.found.count == 0; pass++) {
     s.any_size = pass > 0;
     for (const Framing *framing = framings; framing < framings + count; framing++) {

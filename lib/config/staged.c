@@ -58,16 +58,24 @@ static bool plan_copy(const Trial *t, int axis, Copy *out_copy, GabbroError *err
               "AB"[axis], VECTOR_BYTES);
 }
 
+bool suits_schedule(const Target *target, const MmaAtom *atom, const Config *config,
+                    GabbroError *error) {
+  const Schedule *schedule = config->schedule;
+  if (schedule->skewed && (!target_has(target, FEATURE_LATE_WAVES) || !atom_is_matrix(atom) ||
+                           config_wave_count(config) != 2 * target->family->simds_per_core))
+    return fail(error, "%s needs a matrix unit that works in the background, and %d waves",
+                schedule->name, 2 * target->family->simds_per_core);
+  if (schedule->interleaved && (config->slices < 2 || !atom_is_matrix(atom)))
+    return fail(error, "%s needs a matrix unit, and two or more slices", schedule->name);
+  return true;
+}
+
 bool check_schedule(const Trial *t, int others, Resources *r, GabbroError *error) {
   const Config *config = t->config;
   const Schedule *schedule = config->schedule;
   int products = config_products(config) + others;
-  if (schedule->skewed && (!target_has(t->target, FEATURE_LATE_WAVES) || !atom_is_matrix(t->atom) ||
-                           t->waves != 2 * t->family->simds_per_core))
-    return fail(error, "%s needs a matrix unit that works in the background, and %d waves",
-                schedule->name, 2 * t->family->simds_per_core);
-  if (schedule->interleaved && (config->slices < 2 || !atom_is_matrix(t->atom)))
-    return fail(error, "%s needs a matrix unit, and two or more slices", schedule->name);
+  if (!suits_schedule(t->target, t->atom, config, error))
+    return false;
   bool direct = config->copy == COPY_DIRECT;
   int slack = schedule_slack(schedule, (BufferUse){0, max_int(config->slices, others) - 1},
                              products, config->buffers);

@@ -67,4 +67,8 @@ static inline int gather_instructions(const Trial *t, const OperandShape *operan
 }
 bool is_masked(const Trial *t, int axis);
 
+// What check_schedule() asks of the atom, the waves and the slices.
+bool suits_schedule(const Target *target, const MmaAtom *atom, const Config *config,
+                    GabbroError *error);
+
 #endif

@@ -48,8 +48,8 @@ static Config frame_of(int window, int groups, int pixels) {
   return (Config){.window = window, .block = {groups, 1, 1, pixels}};
 }
 
-static int list_channels_first(const ConvGemm *conv, int bytes, Config *frames) {
-  int count = 0, loop = row_loop(conv), side = tap_side(conv);
+static int list_channels_first(const ConvGemm *conv, int loop, int bytes, Config *frames) {
+  int count = 0, side = tap_side(conv);
   int whole = (int)gcd64(conv->extents[loop], VECTOR_BYTES / bytes);
   const ConvAxis *axis = &conv->axes[loop - LOOP_PIXEL];
   int taps = tap_count(&conv->sides[side]);
@@ -94,8 +94,9 @@ int conv_list_frames(const ConvGemm *plain, int element_bytes, Config out_frames
   int count = 0;
   out_frames[count++] = frame_of(1, 1, 1);
   int64_t channels = max64(plain->extents[LOOP_K], plain->extents[LOOP_C]);
-  if (row_loop(plain) >= 0)
-    count += list_channels_first(plain, element_bytes, out_frames + count);
+  int row = row_loop(plain);
+  if (row >= 0)
+    count += list_channels_first(plain, row, element_bytes, out_frames + count);
   else if (!sums_pixels(plain))
     count += list_few_channels(plain, element_bytes, out_frames + count);
   for (int groups = 2; sums_pixels(plain) && row_loop(plain) < 0 &&

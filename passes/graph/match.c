@@ -123,11 +123,11 @@ static bool add_output(const Follower *f, MlirOperation write, const Lineage *li
 static bool has_same_rows(const Follower *f, MlirValue passed, const Path *path) {
   MlirValue sums = ir_result(f->graph->product, 0);
   bool is_conv = ir_is(f->graph->product, "graph.conv");
-  int rank = ir_rank(sums), columns = is_conv ? CONV_FIRST_AXIS - 1 : rank - 1;
+  int rank = ir_rank(sums), columns = GEMM_RANK - 1; // A convolution's K is there too.
   if (ir_extent(passed, 2) != ir_extent(sums, columns) ||
       ir_extent(passed, 0) != ir_extent(sums, is_conv) || !path_is_short(path))
     return false;
-  const Index *at[GABBRO_MAX_RANK], *number = index_constant(f->arena, 0);
+  const Index *at[GABBRO_MAX_RANK] = {0}, *number = index_constant(f->arena, 0);
   for (int d = 0; d < rank; d++) {
     at[d] = index_below(f->arena, ir_extent(sums, d));
     if (d != columns)

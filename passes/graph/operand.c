@@ -14,7 +14,7 @@ static bool has_whole_lines(const GemmShape *shape, const View *view, OperandSha
   ViewSize extents[GEMM_RANK], strides[GEMM_RANK];
   if (!view_as_array(view, extents, strides))
     return false;
-  int along = 1 + operand->contiguous;
+  int along = operand->contiguous == DIM_K ? 2 : 1;
   for (int d = 0; d < GEMM_RANK && !operand->strided; d++)
     if (d != along && at_most(shape, strides[d]) % at_most(shape, extents[along]) != 0)
       return false;

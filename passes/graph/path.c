@@ -59,7 +59,7 @@ Groups group_dimensions(MlirValue from, MlirValue to) {
   const MlirValue tensors[] = {from, to};
   Groups groups = {0};
   int next[2] = {0};
-  for (;;) {
+  while (groups.count < GABBRO_MAX_RANK) {
     int64_t first = merge_extent(&groups.sides[0][groups.count]);
     int side = first > merge_extent(&groups.sides[1][groups.count]);
     if (next[side] == ir_rank(tensors[side]))
@@ -68,10 +68,10 @@ Groups group_dimensions(MlirValue from, MlirValue to) {
     merge_append(merge, next[side], ir_extent(tensors[side], next[side]));
     next[side]++;
     if (merge->count > 0 &&
-        merge_extent(merge) == merge_extent(&groups.sides[1 - side][groups.count]) &&
-        ++groups.count == GABBRO_MAX_RANK)
-      return groups;
+        merge_extent(merge) == merge_extent(&groups.sides[1 - side][groups.count]))
+      groups.count++;
   }
+  return groups;
 }
 
 int64_t reshape_span(MlirOperation reshape) {

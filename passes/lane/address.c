@@ -146,7 +146,7 @@ static MlirValue masked_offset(Lowering *l, const Addresses *a, const ViewElemen
   if (flagged)
     offset = ir_and(b, offset, a->flags.selector);
   offset = mask_unless(l, a, &changing, ir_add(b, offset, emit_index(l, moving, 32)));
-  return changing.condition_count ? l->isa->opaque(b, offset, true) : offset;
+  return changing.condition_count || moving->count ? l->isa->opaque(b, offset, true) : offset;
 }
 
 static const Index *lane_part(Lowering *l, const Addresses *a, const ViewElement *element) {
@@ -191,6 +191,14 @@ PointerAddress pointer_address(Lowering *l, Addresses *a, int instruction) {
   return address;
 }
 
+// LLVM expands a remainder, and then finds constants in it for the immediate.
+static bool divides(const Index *x) {
+  bool any = false;
+  for (int i = 0; i < x->count; i++)
+    any |= x->terms[i].factor->kind != FACTOR_VARIABLE;
+  return any;
+}
+
 BufferAddress buffer_address(Lowering *l, Addresses *a, int instruction, int immediate_limit) {
   const ViewElement *element = element_of(a, instruction);
   if (element->never_valid) {
@@ -204,7 +212,9 @@ BufferAddress buffer_address(Lowering *l, Addresses *a, int instruction, int imm
     lane_offset = masked_offset(l, a, element, lanes);
   } else {
     if (!a->last_lanes || !index_equal(a->last_lanes, lanes))
-      a->last_lanes_value = emit_index(l, a->last_lanes = lanes, 32);
+      a->last_lanes_value =
+          divides(lanes) ? masked_offset(l, a, element, lanes) : emit_index(l, lanes, 32);
+    a->last_lanes = lanes;
     lane_offset = a->last_lanes_value;
   }
   if (rest->constant > 0 && index_range(index_part(l->arena, rest, false)).low >= 0) {

@@ -32,7 +32,7 @@ static void share_in_pairs(Lowering *l, const Fragment *source, const Layout *la
 bool lower_convert(Lowering *l, MlirOperation op) {
   Layout from = layout_of(ir_operand(op, 0)), to = layout_of(ir_result(op, 0));
   const Fragment *source = fragment_of(l, ir_operand(op, 0));
-  Fragment *result = fragment_create(l, ir_result(op, 0)), halves[2] = {*source};
+  Fragment *result = fragment_create(l, ir_result(op, 0)), halves[2] = {*source, *source};
   int lane_bit = -1, *numbers = ARENA_NEW(l->arena, int, result->count);
   bool ok = layouts_share_lanes(&from, &to, &lane_bit),
        *wanted = ARENA_NEW(l->arena, bool, source->count);

@@ -39,7 +39,8 @@ static void add_condition(Flags *flags, Sides sides) {
   if (i == flags->count)
     flags->groups[flags->count++] = (FlagGroup){sides.step, steps.low, index_multiple(sides.step)};
   int64_t last_failing = min64(steps.high, -index_range(sides.own).low - 1);
-  group->count = max_int(group->count, (int)((last_failing - steps.low) / group->spacing) + 1);
+  group->count =
+      max_int(group->count, (int)((last_failing - steps.low) / max64(group->spacing, 1)) + 1);
 }
 
 static MlirValue emit_selector(Lowering *l, const Flags *flags) {

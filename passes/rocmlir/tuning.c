@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUICK_COUNT = 8, FULL_COUNT = 128 };
+enum { QUICK_COUNT = 8, FULL_COUNT = 128, POOL_COUNT = 1024 };
 
 typedef struct {
   int count;
@@ -70,9 +70,10 @@ MlirRockTuningSpace mlirRockTuningSpaceCreate(MlirModule module, RocmlirTuningPa
   Candidates found = {0};
   MlirOperation kernel = contract_kernel(module);
   Config given = {.split = kernel.ptr && contract_may_split(kernel) ? 0 : 1};
-  if (!mlirModuleIsNull(module) && !search(module, given, 0, &arena, &found))
-    found.count = 0;
   bool takes_all = kind == RocmlirTuningParamSetKindExhaustive;
+  if (!mlirModuleIsNull(module) &&
+      !search(module, given, takes_all ? 0 : POOL_COUNT, &arena, &found))
+    found.count = 0;
   int most = kind == RocmlirTuningParamSetKindFull ? FULL_COUNT : QUICK_COUNT;
   int count = takes_all ? found.count : min_int(most, found.count);
   const Candidate *chosen[FULL_COUNT];

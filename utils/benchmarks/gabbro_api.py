@@ -8,6 +8,7 @@ from typing import Any
 
 SWITCHES = ("infer", "on", "off")  # In the order of GabbroSwitch.
 ROLE_WORKSPACE = 4
+ACTIVATION_RELU = 1
 
 
 class GabbroError(Exception):
@@ -87,6 +88,14 @@ KINDS: dict[type[ctypes.Structure], str] = {
 }
 
 
+class Epilogue(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        *((name, c_bool) for name in ("bias", "residual")),
+        ("activation", c_int),
+    )
+
+
 class Options(ctypes.Structure):
     _fields_ = (
         ("struct_size", c_size_t),
@@ -120,6 +129,7 @@ VALUES = POINTER(c_int64)  # A GabbroValue is an address or an integer, of 64 bi
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "type_from_name": (c_int, c_char_p),
     **{f"problem_create_{n}": (c_bool, POINTER(kind), OUT, ERROR) for kind, n in KINDS.items()},
+    "problem_set_epilogue": (c_bool, HANDLE, POINTER(Epilogue), ERROR),
     "problem_destroy": (None, HANDLE),
     "compile": (c_bool, HANDLE, POINTER(Options), OUT, ERROR),
     "kernel_code": (c_void_p, HANDLE, POINTER(c_size_t)),
@@ -184,12 +194,21 @@ class Device:
 class Module:
     """A problem of fixed sizes, compiled and loaded. It takes its tensors and the workspaces."""
 
-    def __init__(self, device: Device, description: Description, options: Options) -> None:
+    def __init__(
+        self,
+        device: Device,
+        description: Description,
+        options: Options,
+        epilogue: Epilogue | None = None,
+    ) -> None:
         library = self.library = device.library
         description.struct_size = ctypes.sizeof(description)
         options.struct_size = ctypes.sizeof(options)
         problem = library.create(f"problem_create_{KINDS[type(description)]}", byref(description))
         try:
+            if epilogue:
+                epilogue.struct_size = ctypes.sizeof(epilogue)
+                library.check("problem_set_epilogue", problem, byref(epilogue))
             kernel = library.create("compile", problem, byref(options))
         finally:
             library.call("problem_destroy", problem)
