@@ -26,10 +26,14 @@ def run_case(options, number):
     anchor = options.anchor or ANCHORS[number % len(ANCHORS)]
     file = options.folder / f"{options.seed}-{number}-{anchor}.mlir"
     file.write_text(RandomGraph(rng, anchor).text())
-    chip = ["--arch", rng.choice(CHIPS), "--device", "emu"]
-    command = ["gabbro", "run", str(file), *rng.choice(PERMISSIONS)]
-    command += ["--num_cu", "2"] if rng.random() < 0.3 else []
-    command += [*options.extra, "--verify", *([] if options.gpu else chip)]
+    chip = ["--arch", rng.choice(CHIPS)] if not options.gpu else ["--arch", options.gpu]
+    problem = [str(file), *chip, *rng.choice(PERMISSIONS), *options.extra]
+    problem += ["--num_cu", "2"] if rng.random() < 0.3 else []
+    if rng.random() < 0.5:  # Whatever is listed must work under this graph's fusion.
+        listing = ["gabbro", "gen", *problem, "--emit-tuning-space", "full"]
+        configs = subprocess.run(listing, capture_output=True, text=True, check=False).stdout
+        problem += ["--config", rng.choice(configs.split() or [""])]
+    command = ["gabbro", "run", *problem, "--verify", *([] if options.gpu else ["--device", "emu"])]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0 or not done.stdout.startswith("PASS"):
         return f"{' '.join(command)}\nstatus {done.returncode}: {done.stdout}{done.stderr[-600:]}"
@@ -42,7 +46,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, required=True)
     parser.add_argument("--anchor", choices=ANCHORS, help="by default each in turn")
-    parser.add_argument("--gpu", action="store_true", help="on the attached one, not the emulator")
+    parser.add_argument("--gpu", metavar="ARCH", help="on the attached one, not the emulator")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("folder", type=Path)
     parser.add_argument("extra", nargs="*", help="flags for every problem")
