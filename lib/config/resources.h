@@ -30,6 +30,7 @@ typedef struct {
   int contiguous;      // DIM_ROWS or DIM_K.
   bool strided;        // Not even that dimension is contiguous.
   bool mapped;         // Something is computed between the load and the product.
+  double others;       // The bytes of the other tensors that that reads, over this one's.
   int64_t line_stride; // In elements, along the other dimension.
   int64_t elements;    // Of the buffer.
   // The rest describes a gathered operand: one that is not an array of whole lines.

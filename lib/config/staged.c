@@ -1,6 +1,8 @@
 // Operands that every lane helps to copy into LDS, through registers or directly.
 #include "lib/config/trial.h"
 
+#include <math.h>
+
 enum { GATHER_SETUP = 4 }; // The work to find a masked address, against a plain one.
 
 // One operand, over all its parts.
@@ -189,6 +191,8 @@ static int count_copies(const Trial *t, int axis, const Copy *copy, StepWork *wo
     temporaries = min_int(staged, 8) + (load_bytes < 4 && !operand->windows.run ? loads / 2 : 0) +
                   (transposed && bytes == 1 ? 16 : 0);
   }
+  // Past a few, the other tensors are left to spill, so that some configuration still fits.
+  temporaries += (int)(plan.words * fmin(operand->others, 3));
   return plan.words + addresses + temporaries + (operand->windows.run ? plan.words / 8 : 0);
 }
 

@@ -8,6 +8,13 @@
 
 static bool frame_conv(GemmGraph *graph, const Config *config, GabbroError *error) {
   GemmShape *shape = &graph->shape;
+  // In these a lane has hundreds of elements, which fit only because they share their loads.
+  for (int which = 0; which < 2; which++)
+    if (config->copy == COPY_LANES ? !is_converted_load(graph->operands[which])
+                                   : config->window > 1 && !graph->sources[which].alone)
+      return fail(
+          error,
+          "copy=lanes takes only conversions before it, and a window only maps of one tensor");
   if (!conv_frame(&graph->conv, config, error))
     return false;
   int64_t largest = shape->batch = merge_extent(&graph->conv.batch);
@@ -57,6 +64,7 @@ bool graph_frame(Arena *arena, GemmGraph *graph, const Target *target, const Con
                           : (Windows){0};
     shape->operands[which] = operand_shape(arena, shape, which, &view, windows, target);
     shape->operands[which].mapped = source->mapped;
+    shape->operands[which].others = source->others;
   }
   shape->store_axis = AXIS_N;
   if (graph->output_count == 0)

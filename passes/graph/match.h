@@ -28,6 +28,7 @@ typedef struct {
   const Path *path; // To the operand.
   bool mapped;      // Something is computed on the way,
   bool alone;       // from this alone and the same everywhere.
+  double others;    // The bytes of the other loads, over this one's.
 } Source;
 
 // How the batches of two products in one kernel are regrouped. All 0 if they are not.
@@ -78,7 +79,7 @@ bool is_converted_load(MlirValue tensor);
 typedef struct {
   GabbroError *why;
   Source main;
-  int64_t main_bytes;
+  double main_bytes, all_bytes;
   int loads, operations; // For each element.
   bool indexes;          // An element depends on its coordinates.
 } Sources;

@@ -80,7 +80,8 @@ static bool is_new(Walk *w, MlirValue tensor, const Path *path) {
 // The main source is the one with the most bytes.
 static void add_load(Sources *found, MlirOperation op, const Path *path) {
   MlirValue buffer = access_buffer(op);
-  int64_t bytes = ir_element_count(buffer, MAX_EXTENT / 8) * ir_element_bytes(buffer);
+  double bytes = (double)ir_element_count(buffer, 1) * ir_element_bytes(buffer);
+  found->all_bytes += bytes;
   if (bytes > found->main_bytes) {
     found->main.access = op;
     found->main.path = path;
@@ -124,6 +125,7 @@ bool find_sources(Arena *arena, MlirValue tensor, const Path *path, MlirOperatio
   if (!visit(&(Walk){arena, product, {arena}, .found = found}, tensor, path))
     return false;
   found->main.mapped |= ir_is(found->main.access, "graph.constant"); // No tensor map can name it.
+  found->main.others = found->loads > 1 ? found->all_bytes / found->main_bytes - 1 : 0;
   found->main.alone = found->loads == 1 && !found->indexes;
   return true;
 }
