@@ -67,7 +67,7 @@ def launcher(module: gabbro_api.Module, operands: list[Operand]) -> Callable[[in
 
 
 def measure(device: gabbro_api.Device, p: Problem, rounds: int) -> tuple[list[float], int, bool]:
-    """The microseconds fused, plain and by torch.compile; the extra bytes; and whether it agrees."""
+    """The microseconds fused, plain and by torch.compile; the extra bytes; whether it agrees."""
     first, second, result = shapes(p)
     all_shapes = [first, second, result, result[-1:], result]
     counts = [torch.Size(shape).numel() for shape in all_shapes]
