@@ -36,6 +36,26 @@ bool paths_equal(const Path *x, const Path *y) {
   return true;
 }
 
+typedef struct Recorded {
+  const Path *path;
+  MlirValue value;
+  const struct Recorded *next;
+} Recorded;
+
+MlirValue path_recall(const ValueMap *memo, MlirValue tensor, const Path *path) {
+  for (const Recorded *known = value_map_get(memo, tensor); known; known = known->next)
+    if (paths_equal(known->path, path))
+      return known->value;
+  return (MlirValue){NULL};
+}
+
+MlirValue path_record(ValueMap *memo, MlirValue tensor, const Path *path, MlirValue value) {
+  Recorded *fresh = ARENA_NEW(memo->arena, Recorded, 1);
+  *fresh = (Recorded){path, value, value_map_get(memo, tensor)};
+  value_map_put(memo, tensor, fresh);
+  return value;
+}
+
 bool path_has(const Path *path, const char *name) {
   while (path && !ir_is(path->op, name))
     path = path->next;

@@ -3,6 +3,7 @@
 #define GABBRO_PASSES_GRAPH_PATH_H
 
 #include "lib/ir/query.h"
+#include "lib/ir/value_map.h"
 #include "lib/view/merge.h"
 
 // The first step, and the rest. No steps at all are NULL.
@@ -30,6 +31,9 @@ int64_t reshape_span(MlirOperation reshape);
 // The step, and then `path`. A step and its reverse cancel.
 const Path *path_prepend(Arena *arena, MlirOperation op, bool backward, const Path *path);
 bool paths_equal(const Path *x, const Path *y); // Step for step.
+// What was recorded in `memo` for a tensor along a path; null if nothing was.
+MlirValue path_recall(const ValueMap *memo, MlirValue tensor, const Path *path);
+MlirValue path_record(ValueMap *memo, MlirValue tensor, const Path *path, MlirValue value);
 bool path_has(const Path *path, const char *name);
 // The tensor where a path that starts at `tensor` ends.
 MlirValue path_end(MlirValue tensor, const Path *path);

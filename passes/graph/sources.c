@@ -32,11 +32,6 @@ bool is_converted_load(MlirValue tensor) {
   return is_loaded(op);
 }
 
-typedef struct Visit {
-  const Path *path;
-  const struct Visit *next;
-} Visit;
-
 typedef struct {
   Arena *arena;
   MlirOperation product;
@@ -66,17 +61,6 @@ bool refuse_long_path(GabbroError *why) {
               MAX_REGROUPINGS, MAX_PADDED_DIMENSIONS);
 }
 
-static bool is_new(Walk *w, MlirValue tensor, const Path *path) {
-  const Visit *first = value_map_get(&w->visits, tensor);
-  for (const Visit *visit = first; visit; visit = visit->next)
-    if (paths_equal(visit->path, path))
-      return false;
-  Visit *fresh = ARENA_NEW(w->arena, Visit, 1);
-  *fresh = (Visit){path, first};
-  value_map_put(&w->visits, tensor, fresh);
-  return true;
-}
-
 // The main source is the one with the most bytes.
 static void add_load(Sources *found, MlirOperation op, const Path *path) {
   MlirValue buffer = access_buffer(op);
@@ -92,8 +76,9 @@ static void add_load(Sources *found, MlirOperation op, const Path *path) {
 
 static bool visit(Walk *w, MlirValue tensor, const Path *path) {
   MlirOperation op = ir_definition(tensor);
-  if (!is_new(w, tensor, path))
+  if (path_recall(&w->visits, tensor, path).ptr)
     return true;
+  path_record(&w->visits, tensor, path, tensor);
   if (++w->count > 2 * MAX_GRAPH_OPS)
     return fail(w->found->why, "too many views of the same tensors are fused");
   if (mlirOperationEqual(op, w->product))

@@ -1,14 +1,13 @@
 #include "passes/graph/tile_ops.h"
 
 #include "base/util.h"
+#include "lib/frontend/elements.h"
 #include "lib/ir/query.h"
 
 #include <assert.h>
 
 MlirValue tile_float(Builder *b, double value) {
-  MlirType type = ir_element_type(b->context, GABBRO_TYPE_F32);
-  return ir_value(b, "arith.constant", NO_VALUES, type,
-                  ATTRS({"value", mlirFloatAttrDoubleGet(b->context, type, value)}));
+  return element_float(b, mlirF32TypeGet(b->context), value);
 }
 
 MlirValue tile_splat(Builder *b, MlirValue scalar, int64_t rows, int64_t columns) {

@@ -6,13 +6,6 @@
 #include "passes/graph/formula.h"
 #include "passes/graph/signature.h"
 
-// A tile that was emitted for a tensor, one for each path that it is needed along.
-typedef struct Leaf {
-  const Path *path;
-  MlirValue tile;
-  const struct Leaf *next;
-} Leaf;
-
 typedef struct {
   Arena *arena;
   Builder *b;
@@ -92,19 +85,14 @@ static MlirValue emit_indices(const Request *r, MlirValue tensor, const Path *pa
 }
 
 static MlirValue emit_leaf(Request *r, MlirValue tensor, const Path *path, bool is_main) {
-  const Leaf *first = value_map_get(&r->leaves, tensor);
-  for (const Leaf *known = first; known; known = known->next)
-    if (paths_equal(known->path, path))
-      return known->tile;
+  MlirValue tile = path_recall(&r->leaves, tensor, path);
+  if (tile.ptr)
+    return tile;
   MlirOperation op = ir_definition(tensor);
-  Leaf *fresh = ARENA_NEW(r->arena, Leaf, 1);
-  *fresh = (Leaf){path,
-                  ir_is(op, "graph.iota")
-                      ? emit_indices(r, tensor, path, (int)ir_as_int(ir_attr(op, "axis"), 0))
-                      : emit_load(r, op, path, is_main),
-                  first};
-  value_map_put(&r->leaves, tensor, fresh);
-  return fresh->tile;
+  tile = ir_is(op, "graph.iota")
+             ? emit_indices(r, tensor, path, (int)ir_as_int(ir_attr(op, "axis"), 0))
+             : emit_load(r, op, path, is_main);
+  return path_record(&r->leaves, tensor, path, tile);
 }
 
 static MlirValue emit_element(Request *r, Formula *f, MlirValue tensor, const Path *path);
@@ -118,17 +106,13 @@ static MlirValue emit_or_zero(Request *r, Formula *f, MlirValue tensor, const Pa
 
 static MlirValue emit_map(Request *r, Formula *f, MlirOperation map, const Path *path) {
   MlirValue result = ir_result(map, 0);
-  const Leaf *first = value_map_get(&f->known, result);
-  for (const Leaf *known = first; known; known = known->next)
-    if (paths_equal(known->path, path))
-      return known->tile;
+  MlirValue known = path_recall(&f->known, result, path);
+  if (known.ptr)
+    return known;
   MlirValue *inputs = ARENA_NEW(r->arena, MlirValue, ir_operand_count(map));
   for (int i = 0; i < ir_operand_count(map); i++)
     inputs[i] = emit_element(r, f, ir_operand(map, i), path);
-  Leaf *fresh = ARENA_NEW(r->arena, Leaf, 1);
-  *fresh = (Leaf){path, emit_region(r->arena, &f->b, map, inputs), first};
-  value_map_put(&f->known, result, fresh);
-  return fresh->tile;
+  return path_record(&f->known, result, path, emit_region(r->arena, &f->b, map, inputs));
 }
 
 static MlirValue emit_element(Request *r, Formula *f, MlirValue tensor, const Path *path) {

@@ -1,6 +1,7 @@
 // The operations of a map. Functions are built from the chip's exp2, log2 and reciprocal, in f32,
 // so that no device library is linked. docs/verification.md has their error bounds.
 #include "base/util.h"
+#include "lib/frontend/elements.h"
 #include "lib/ir/query.h"
 #include "passes/lane/lowering.h"
 
@@ -24,10 +25,7 @@ typedef struct {
 static MlirType f32(const Lowering *l) { return mlirF32TypeGet(l->b.context); }
 
 static MlirValue value_of(Lowering *l, Real x) {
-  return x.value.ptr
-             ? x.value
-             : ir_value(&l->b, "arith.constant", NO_VALUES, f32(l),
-                        ATTRS({"value", mlirFloatAttrDoubleGet(l->b.context, f32(l), x.constant)}));
+  return x.value.ptr ? x.value : element_float(&l->b, f32(l), x.constant);
 }
 
 // `name` is an intrinsic or an op of arith.

@@ -1,5 +1,6 @@
 // The operations on a tile's rows, and between a tile and a column.
 #include "base/util.h"
+#include "lib/frontend/elements.h"
 #include "lib/ir/query.h"
 #include "passes/lane/lowering.h"
 
@@ -61,13 +62,11 @@ void lower_reduce(Lowering *l, MlirOperation op) {
 }
 
 void lower_exceeds(Lowering *l, MlirOperation op) {
-  enum { ORDERED_GREATER = 2 };
   Builder *b = &l->b;
   MlirValue any = {NULL};
   for (int i = 0; i < fragment_of(l, ir_operand(op, 0))->count; i++) {
     MlirValue x = element_at(l, ir_operand(op, 0), i), y = element_at(l, ir_operand(op, 1), i);
-    MlirValue over = ir_value(b, "arith.cmpf", VALUES(x, y), ir_int_type(b->context, 1),
-                              ATTRS({"predicate", ir_i64_attr(b->context, ORDERED_GREATER)}));
+    MlirValue over = element_compare(b, COMPARE_GREATER, false, x, y);
     any = any.ptr ? ir_or(b, any, over) : over;
   }
   value_map_replace(&l->scalars, ir_result(op, 0), l->isa->any_lane(b, l->target, any));

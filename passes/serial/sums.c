@@ -1,22 +1,15 @@
 // The operations whose elements take a loop.
 #include "base/util.h"
+#include "lib/frontend/elements.h"
 #include "passes/graph/framed.h"
+#include "passes/graph/tile_ops.h"
 #include "passes/serial/elements.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { ORDERED_EQUAL = 1 };
-
-static MlirValue binary(Builder *b, const char *name, MlirValue x, MlirValue y) {
-  return ir_value(b, name, VALUES(x, y), mlirValueGetType(x), NO_ATTRS);
-}
-
 static MlirValue real(Serial *s, double value) {
-  Builder *b = &s->scopes.outermost->b;
-  MlirType type = mlirF32TypeGet(b->context);
-  return ir_value(b, "arith.constant", NO_VALUES, type,
-                  ATTRS({"value", mlirFloatAttrDoubleGet(b->context, type, value)}));
+  return tile_float(&s->scopes.outermost->b, value);
 }
 
 static MlirValue start_of(Serial *s, MlirValue tensor, bool adds) {
@@ -62,9 +55,9 @@ static MlirValue emit_reduce(Serial *s, MlirOperation op, const Point *point) {
   Point at = *point;
   at.at[axis] = loop->loop.counter;
   MlirValue term = emit_element_at(s, source, &at);
-  return scope_close(loop,
-                     VALUES(binary(&loop->b, names[adds][ir_element(source) == GABBRO_TYPE_F32],
-                                   ir_carried(&loop->loop, 0), term)));
+  return scope_close(
+      loop, VALUES(element_binary(&loop->b, names[adds][ir_element(source) == GABBRO_TYPE_F32],
+                                  ir_carried(&loop->loop, 0), term)));
 }
 
 // The points of a convolution's filter [G,K,C,F...], input [N,G,C,I...] and output [N,G,K,O...] in
@@ -185,20 +178,20 @@ static MlirValue emit_score(Serial *s, const Keys *keys, Scope *loop, MlirValue 
   MlirValue early = ir_less(b, key, keys->first),
             unseen = ir_or(b, early, ir_less(b, keys->last, key));
   *out_seen = ir_xor(b, unseen, ir_constant(b, mlirValueGetType(unseen), 1));
-  return ir_select(b, unseen, least, binary(b, "arith.mulf", score, scale));
+  return ir_select(b, unseen, least, element_binary(b, "arith.mulf", score, scale));
 }
 
 static MlirValue emit_weight(Serial *s, const Keys *keys, Scope *loop, MlirValue most,
                              MlirValue *out_seen) {
-  MlirValue below = binary(&loop->b, "arith.subf", emit_score(s, keys, loop, out_seen), most);
+  MlirValue below =
+      element_binary(&loop->b, "arith.subf", emit_score(s, keys, loop, out_seen), most);
   return ir_value(&loop->b, "math.exp", VALUES(below), mlirValueGetType(below), NO_ATTRS);
 }
 
 static MlirValue replace(Serial *s, MlirValue x, double old, double value) {
   MlirValue from = real(s, old), to = real(s, value);
   Builder *b = &scope_of(&s->scopes, VALUES(x))->b;
-  MlirValue equal = ir_value(b, "arith.cmpf", VALUES(x, from), ir_int_type(b->context, 1),
-                             ATTRS({"predicate", ir_i64_attr(b->context, ORDERED_EQUAL)}));
+  MlirValue equal = element_compare(b, COMPARE_EQUAL, false, x, from);
   return ir_select(b, equal, to, x);
 }
 
@@ -209,16 +202,17 @@ static MlirValue emit_attention(Serial *s, MlirValue tensor, const Point *point)
   Scope *loop = open_loop(s, &keys.query, count, real(s, -INFINITY));
   MlirValue score = emit_score(s, &keys, loop, &seen);
   MlirValue most = scope_close(
-      loop, VALUES(binary(&loop->b, "arith.maximumf", ir_carried(&loop->loop, 0), score)));
+      loop, VALUES(element_binary(&loop->b, "arith.maximumf", ir_carried(&loop->loop, 0), score)));
   most = replace(s, most, -INFINITY, 0);
   loop = open_loop(s, &keys.query, count, real(s, 0));
   MlirValue weight = emit_weight(s, &keys, loop, most, &seen);
-  MlirValue total =
-      scope_close(loop, VALUES(binary(&loop->b, "arith.addf", ir_carried(&loop->loop, 0), weight)));
+  MlirValue total = scope_close(
+      loop, VALUES(element_binary(&loop->b, "arith.addf", ir_carried(&loop->loop, 0), weight)));
   if (mlirOpResultGetResultNumber(tensor) == 1) {
     Builder *b = &loop->parent->b;
-    return binary(b, "arith.addf", most,
-                  ir_value(b, "math.log", VALUES(total), mlirValueGetType(total), NO_ATTRS));
+    return element_binary(
+        b, "arith.addf", most,
+        ir_value(b, "math.log", VALUES(total), mlirValueGetType(total), NO_ATTRS));
   }
   total = replace(s, total, 0, 1);
   loop = open_loop(s, point, count, real(s, 0));
@@ -226,7 +220,7 @@ static MlirValue emit_attention(Serial *s, MlirValue tensor, const Point *point)
   MlirValue value = emit_element_at(s, ir_operand(keys.op, 1),
                                     &(Point){{keys.query.at[0], loop->loop.counter, point->at[2]}});
   MlirValue sum = add_product(loop, weight, value, seen);
-  return binary(&loop->parent->b, "arith.divf", sum, total);
+  return element_binary(&loop->parent->b, "arith.divf", sum, total);
 }
 
 MlirValue emit_sum_at(Serial *s, MlirValue tensor, const Point *point) {
